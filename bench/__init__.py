@@ -1,0 +1,1 @@
+"""Measurement of emitted code on simulators."""

@@ -1,0 +1,1 @@
+"""Spec text to a checked cipher, with its interpreter and its inverse."""

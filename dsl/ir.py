@@ -1,0 +1,90 @@
+"""The word IR: what a spec computes, as the trace of its execution on unknown words.
+
+Everything that steers a spec is known at compile time, so running it with the block and the key
+left unknown gives a straight line of operations on words. Loops, `if`s, running indices and
+function calls leave no mark but the order of the nodes and their `Origin`, which is why the
+phrasing of a spec matters so little to the code that comes out.
+
+An operation on constants alone is folded. Nothing else is simplified, not even `x ^ 0`, so that
+every pass of a loop leaves the same shape behind and the generator can find the loop again.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from lwcgen.dsl.errors import Position
+
+
+class Op(Enum):
+    """What a node computes. Operands are as wide as the node unless a comment says otherwise."""
+
+    INPUT = "input"  # the block's or the key's bytes, read as one little-endian number
+    CONST = "const"  # `value`
+    WIRE = "wire"  # `fields` side by side: slices, joins, permutations, fixed shifts and rotations
+    NOT = "not"
+    XOR = "xor"
+    AND = "and"
+    OR = "or"
+    ADD = "add"
+    SUB = "sub"
+    ROTL = "rotl"  # by a second operand of any width, modulo the width, which is a power of two
+    ROTR = "rotr"
+    LOOKUP = "lookup"  # `table[operand]`, for one cell
+    LINEAR = "linear"  # the XOR of `table[i]` over the set bits `i` of an operand of any width
+
+
+class Depends(IntEnum):
+    """The most that a node depends on."""
+
+    NOTHING = 0
+    KEY = 1
+    BLOCK = 2
+
+
+class Field(NamedTuple):
+    """`width` bits of operand number `operand`, from bit `low` up."""
+
+    operand: int
+    low: int
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The statement that made a node, and the enclosing loops' variables, outermost first."""
+
+    position: Position
+    passes: tuple[tuple[str, int], ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """One word. Nodes compare by identity."""
+
+    op: Op
+    width: int
+    operands: tuple[Node, ...]
+    depends: Depends
+    origin: Origin
+    value: int = 0
+    fields: tuple[Field, ...] = ()  # least significant first
+    table: tuple[int, ...] = ()
+    table_name: str = ""  # the S-box or matrix, as the spec calls it
+    name: str = ""  # the first place that the word was assigned to, such as `x` or `rk[3]`
+
+
+@dataclass(frozen=True, slots=True)
+class Routine:
+    """One direction of a cipher.
+
+    `nodes` is in order of execution, starts with `block` and holds `result`. An operand is an
+    earlier node, a node of the cipher's schedule, or a constant; constants are never listed.
+    `result` is the new block in the form of `block`: its bytes as one little-endian number.
+    """
+
+    block: Node
+    nodes: tuple[Node, ...]
+    result: Node

@@ -1,0 +1,1 @@
+"""From a checked cipher to the best code for a target."""

@@ -1,0 +1,1 @@
+"""What a cipher is made of, whichever way its spec was phrased."""

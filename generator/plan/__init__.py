@@ -1,0 +1,1 @@
+"""The plan: the limb-level program that every back end starts from."""

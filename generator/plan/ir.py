@@ -1,0 +1,168 @@
+"""The plan IR: a cipher's functions as operations on limbs, with counted loops.
+
+A limb is an unsigned number of `Function.limb_bits` bits: a register for assembly, an integer type
+for C. Every value is a limb and is assigned once. A word that is wider than a limb is a run of
+values, least significant first. All choices of technique, layout and unrolling have been made by
+the time a plan exists; a back end only has to spell it well.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+
+
+class Value:
+    """One limb. Values compare by identity; `name` is a hint for readers and is not unique."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Constant data. Tables with equal contents are one table, whatever they are called."""
+
+    entries: tuple[int, ...]
+    entry_bytes: int
+    name: str = field(default="table", compare=False)
+
+    @property
+    def size(self) -> int:
+        return len(self.entries) * self.entry_bytes
+
+
+class Buffer(Enum):
+    """The memory that a function's arguments point to."""
+
+    BLOCK = "block"
+    KEY = "key"
+    KEYS = "keys"  # the expanded key: always aligned, and opaque to the caller
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """`size` bytes at `offset + sum(stride * pass)`, over the enclosing loops, outermost first.
+
+    The bytes are a little-endian number, zero-extended to a limb. `size` is a power of two that
+    divides the address. Within a loop, all accesses to one base share that loop's stride, so one
+    moving pointer serves a base. A table as a base holds constants that vary from pass to pass.
+    """
+
+    base: Buffer | Table
+    offset: int
+    size: int
+    strides: tuple[int, ...] = ()
+
+
+class Kind(Enum):
+    """What an operation does. `n` is the number of its results."""
+
+    CONST = "const"  # `number`; a back end folds it into its users where it can
+    LOAD = "load"  # from `address`
+    STORE = "store"  # the low bytes of its operand, to `address`
+    NOT = "not"
+    XOR = "xor"
+    AND = "and"
+    OR = "or"
+    ADD = "add"  # two words of n limbs each
+    SUB = "sub"
+    SHL = "shl"  # one word of n limbs, by `number`, with 0 < number < limb_bits
+    SHR = "shr"
+    ROTL = "rotl"  # likewise; whole limbs are renaming, so this is every fixed rotation
+    ROTL_BY = "rotl_by"  # a word of n limbs, n a power of two, by a last operand modulo its bits
+    ROTR_BY = "rotr_by"
+    REVERSE_BYTES = "reverse_bytes"
+    LOOKUP = "lookup"  # `table.entries[operand]`; the operand is always in range
+    PICK = "pick"  # bit i of the result is the bit that `picks[i]` names
+    XOR_IF = "xor_if"  # first operand, XOR the third if bit `number` of the second is set
+
+
+class Fill(Enum):
+    """A bit of a `PICK` that comes from no operand."""
+
+    ZERO = "zero"
+    ANY = "any"  # nothing depends on it
+
+
+Pick = tuple[int, int] | Fill  # the operand's number, and its bit
+
+
+@dataclass(eq=False, slots=True)
+class Operation:
+    """`note` names the part of the spec that this serves; it changes from layer to layer."""
+
+    kind: Kind
+    results: tuple[Value, ...]
+    operands: tuple[Value, ...]
+    number: int = 0
+    address: Address | None = None
+    table: Table | None = None
+    picks: tuple[Pick, ...] = ()
+    note: str = ""
+
+
+@dataclass(eq=False, slots=True)
+class Carried:
+    """A loop variable: `initial` in the first pass, then what `following` was in the last one."""
+
+    value: Value
+    initial: Value
+    following: Value
+
+
+@dataclass(eq=False, slots=True)
+class Loop:
+    """Runs `head` `count` times (at least twice), and `tail` between one `head` and the next.
+
+    The carried values all change at once, after `tail`. What `head` defines and the carried values
+    stay visible after the loop, as the last pass left them; so do values from before the loop.
+    """
+
+    count: int
+    carried: list[Carried]
+    head: list[Statement]
+    tail: list[Statement]
+    note: str = ""
+
+
+Statement = Operation | Loop
+
+
+class Role(Enum):
+    """A function of the emitted API; the value ends its symbol."""
+
+    ENCRYPT_SCHEDULE = "encrypt_schedule"
+    DECRYPT_SCHEDULE = "decrypt_schedule"
+    ENCRYPT = "encrypt"
+    DECRYPT = "decrypt"
+    PERMUTE = "permute"
+    UNPERMUTE = "unpermute"
+
+    @property
+    def arguments(self) -> tuple[Buffer, ...]:
+        if self in (Role.ENCRYPT_SCHEDULE, Role.DECRYPT_SCHEDULE):
+            return (Buffer.KEY, Buffer.KEYS)
+        if self in (Role.ENCRYPT, Role.DECRYPT):
+            return (Buffer.BLOCK, Buffer.KEYS)
+        return (Buffer.BLOCK,)
+
+
+@dataclass(eq=False, slots=True)
+class Function:
+    role: Role
+    limb_bits: int
+    body: list[Statement]
+
+
+def operations(body: list[Statement]) -> Iterator[Operation]:
+    """Every operation in `body` and its loops, once each, in the order written."""
+    for statement in body:
+        if isinstance(statement, Loop):
+            yield from operations(statement.head)
+            yield from operations(statement.tail)
+        else:
+            yield statement

@@ -1,0 +1,1 @@
+"""Turns a cipher into plans, one for each technique and layout."""

@@ -1,0 +1,19 @@
+"""The outcome of a search: one self-checked library, and what there is to say about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lwcgen.generator.backend import Library
+from lwcgen.generator.plan.ir import Role
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    library: Library
+    roles: tuple[Role, ...]  # the core functions that it defines
+    keys_bytes: int  # the size of either key type
+    keys_alignment: int
+    shared_schedule: bool  # one expanded key serves both directions
+    secret_lookups: bool  # some table is indexed by the key or the data
+    choices: Mapping[str, str]  # for people: each knob, and how the search set it
+    baked: Mapping[str, bytes] = field(repr=False)  # as `Frame.baked`

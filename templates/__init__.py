@@ -1,0 +1,1 @@
+"""File frames of the emitted code."""

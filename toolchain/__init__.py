@@ -1,0 +1,1 @@
+"""Finds compilers, builds emitted code and runs it on simulators."""

@@ -1,0 +1,1 @@
+"""Proofs that linked machine code equals its spec."""
