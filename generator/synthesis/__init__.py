@@ -1,0 +1,1 @@
+"""Short instruction sequences for S-boxes and linear maps. Every result is checked."""
