@@ -1,0 +1,142 @@
+"""Finds the command that was asked for, runs it, and turns every failure into a message."""
+
+import argparse
+import difflib
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import NoReturn
+
+from lwcgen import __version__
+from lwcgen.cli.output import print_json
+from lwcgen.dsl.errors import InternalError, LwcgenError, UsageError
+
+COMMANDS = ("check", "run", "verify", "bench", "list", "doctor")
+DEFAULT_COMMAND = "generate"
+
+# What a shell reports for a process that these signals ended.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command line, and returns its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _run_and_report(words)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("lwcgen: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except OSError as error:
+        # Nobody takes the output. Python would fail again, and loudly, when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        return _report(_explained(error), as_json=False)
+    return status
+
+
+def _run_and_report(words: list[str]) -> int:
+    try:
+        return _run(words)
+    except SystemExit as request:  # --help and --version
+        return int(request.code or 0)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        if os.environ.get("LWCGEN_TRACEBACK"):
+            raise
+        return _report(_explained(error), as_json="--json" in words)
+
+
+def _run(words: list[str]) -> int:
+    first = next((word for word in words if word != "--json"), None)
+    if first is None:
+        raise UsageError("name a spec and a target, as in `lwcgen present --arch avr`, or --help")
+    if first in COMMANDS:
+        name, words = first, words.copy()
+        words.remove(first)
+    else:
+        _refuse_misspelt_command(first, words)
+        name = DEFAULT_COMMAND
+    command = _command(name)
+    parser = _parser(name, command, with_overview=not {"-h", "--help"}.isdisjoint(words))
+    status: int = command.run(parser.parse_args(words))
+    return status
+
+
+def _command(name: str) -> ModuleType:
+    return importlib.import_module(f"lwcgen.cli.{name}")
+
+
+def _refuse_misspelt_command(first: str, words: list[str]) -> None:
+    generates = any(word.startswith("--arch") for word in words) or os.path.exists(first)
+    if not generates and (close := difflib.get_close_matches(first, COMMANDS, n=1)):
+        raise UsageError(f"there is no command `{first}`; did you mean `{close[0]}`?")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}\nSee `{self.prog} --help`.")
+
+
+def _parser(name: str, command: ModuleType, with_overview: bool) -> argparse.ArgumentParser:
+    is_default = name == DEFAULT_COMMAND
+    parser = _Parser(
+        prog="lwcgen" if is_default else f"lwcgen {name}",
+        description=command.SUMMARY,
+        epilog=_overview() if is_default and with_overview else None,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # an abbreviation would stop working once a new option shared it
+    )
+    command.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    parser.add_argument("--version", action="version", version=f"lwcgen {__version__}")
+    return parser
+
+
+def _overview() -> str:
+    lines = [f"  lwcgen {name:<8}{_command(name).SUMMARY}" for name in COMMANDS]
+    return "\n".join(["other commands, each with its own --help:", *lines])
+
+
+def _explained(error: Exception) -> LwcgenError:
+    if isinstance(error, LwcgenError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        place = f"{error.filename}: " if error.filename else ""
+        return LwcgenError(f"{place}{error.strerror}")
+    if isinstance(error, MemoryError):
+        return LwcgenError("out of memory")
+    return InternalError(f"{type(error).__name__}: {error} ({_raised_at(error)})")
+
+
+def _raised_at(error: Exception) -> str:
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{Path(frame.filename).name}:{frame.lineno}"
+
+
+def _report(error: LwcgenError, as_json: bool) -> int:
+    if isinstance(error, InternalError):
+        message = (
+            f"lwcgen: internal error: {error}\n"
+            "This is a defect of lwcgen. Please report it, with the spec and the command."
+        )
+    elif hasattr(error, "position"):
+        message = str(error)
+    else:
+        message = f"lwcgen: error: {error}"
+    print(message, file=sys.stderr)
+    if as_json:
+        print_json({"version": 1, "error": message, "status": error.exit_status})
+    return error.exit_status
