@@ -1,0 +1,173 @@
+"""`<prefix>.json`: what a run of the generator was asked, what it wrote and what it predicted."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from pathlib import Path
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+from lwcgen.dsl.errors import LwcgenError, UsageError
+
+FORMAT = "lwcgen-manifest"
+VERSION = 1
+
+
+class ManifestError(LwcgenError):
+    """A manifest that is damaged, or that a newer lwcgen wrote."""
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    text: str
+    path: str | None  # relative to the manifest's folder, with forward slashes; None if bundled
+    bundled: str | None  # the name of the bundled cipher, if it is one
+    instance: str
+    defines: Mapping[str, int]  # the -D values
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What the options resolved to, defaults filled in."""
+
+    arch: str
+    mcu: str | None
+    lang: str
+
+
+@dataclass(frozen=True, slots=True)
+class Api:
+    """What the header declares. Functions are named as their symbols are, less `<prefix>_`."""
+
+    block_bytes: int
+    key_bytes: int  # 0 for a permutation
+    keys_bytes: int  # the size of either key type
+    functions: tuple[str, ...]  # the core ones: "encrypt_schedule", "decrypt", "permute"...
+    modes: tuple[str, ...]  # those of "cbc_encrypt", "cbc_decrypt", "ctr_start", "ctr_xor"
+    shared_schedule: bool
+    baked_key: bool  # the key itself is never recorded
+    aligned: bool  # the caller promises word-aligned blocks and keys
+    secret_lookups: bool  # some table is indexed by the key or the data
+
+
+@dataclass(frozen=True, slots=True)
+class Predicted:
+    cycles: Mapping[str, int]  # by core function, from first instruction through return
+    stack_bytes: Mapping[str, int]  # with the return address, where a call pushes one
+    flash_bytes: int
+    static_ram_bytes: int
+    ram_bytes: int  # the expanded key, static data and peak stack
+    exact: bool  # False where a compiler has the last word
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    generator: str  # the version of lwcgen that wrote it
+    prefix: str
+    spec: Spec
+    options: Mapping[str, str | int | bool | None]  # as given, without the key
+    target: Target
+    api: Api
+    files: Mapping[str, str]  # each emitted file but the manifest, by name: its `digest`
+    choices: Mapping[str, str]
+    predicted: Predicted
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.prefix}.json"
+
+    def symbol(self, name: str) -> str:
+        return f"{self.prefix}_{name}"
+
+    def as_document(self) -> dict[str, Any]:
+        return {"format": FORMAT, "version": VERSION, **asdict(self)}
+
+    def to_bytes(self) -> bytes:
+        return (json.dumps(self.as_document(), indent=2) + "\n").encode()
+
+
+def digest(contents: bytes) -> str:
+    """The SHA-256 of a file's contents, in hex."""
+    return hashlib.sha256(contents).hexdigest()
+
+
+def read_manifest(path: Path) -> Manifest | None:
+    """The manifest in a file, or None if the file is some other program's."""
+    try:
+        contents = path.read_bytes()
+    except OSError as error:
+        raise ManifestError(f"{path}: cannot read it: {error.strerror}") from error
+    try:
+        document = json.loads(contents)
+    except (ValueError, RecursionError) as error:
+        if FORMAT.encode() in contents:
+            raise _damaged(path, str(error)) from error
+        return None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        return None
+    return _from_document(document, path)
+
+
+def find_manifests(directory: Path) -> list[Manifest]:
+    """Every manifest in a folder, by prefix; there may be none."""
+    if not directory.is_dir():
+        raise UsageError(f"{directory}: no such folder")
+    paths = sorted(path for path in directory.glob("*.json") if path.is_file())
+    return [manifest for path in paths if (manifest := read_manifest(path))]
+
+
+def read_manifests(directory: Path) -> list[Manifest]:
+    """Every manifest in a folder that must hold emitted code."""
+    manifests = find_manifests(directory)
+    if not manifests:
+        raise UsageError(f"{directory}: no <prefix>.json here; name a folder that lwcgen generated")
+    return manifests
+
+
+def _from_document(document: dict[str, Any], path: Path) -> Manifest:
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise ManifestError(
+            f"{path}: a newer lwcgen wrote this (manifest version {version}, "
+            f"and this one reads up to {VERSION}); upgrade lwcgen"
+        )
+    if version != VERSION:
+        raise _damaged(path, "`version` is missing or wrong")
+    try:
+        manifest: Manifest = _decode(Manifest, document, "")
+    except ValueError as error:
+        raise _damaged(path, str(error)) from error
+    if manifest.file_name != path.name:
+        raise ManifestError(f"{path}: this describes `{manifest.prefix}`; was it renamed?")
+    for name in manifest.files:
+        # A new run deletes these files, so none may lie outside the folder.
+        if name != Path(name).name or name in ("", ".."):
+            raise _damaged(path, f"`files` names {name!r}, which is not a file beside it")
+    return manifest
+
+
+def _damaged(path: Path, reason: str) -> ManifestError:
+    return ManifestError(f"{path}: damaged manifest: {reason}; restore it, or generate again")
+
+
+def _decode(kind: Any, value: Any, where: str) -> Any:
+    """A JSON value as the annotated type. Unknown members are additions that can be ignored."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
+        return _decode_record(kind, value, f"{where}." if where else "")
+    if origin is Mapping and isinstance(value, dict):
+        return {key: _decode(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
+    if origin is tuple and isinstance(value, list):
+        return tuple(_decode(arguments[0], item, where) for item in value)
+    if type(value) in (arguments if origin is UnionType else (kind,)):
+        return value
+    raise ValueError(f"`{where}` has the wrong type")
+
+
+def _decode_record(kind: type, members: dict[str, Any], where: str) -> Any:
+    hints = get_type_hints(kind)
+    names = [field.name for field in fields(kind)]
+    if missing := [name for name in names if name not in members]:
+        raise ValueError(f"`{where}{missing[0]}` is missing")
+    return kind(**{name: _decode(hints[name], members[name], where + name) for name in names})
