@@ -1,6 +1,10 @@
 """Every failure that a user may see. The command line prints these without a traceback."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+_EXCERPT_COLUMNS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -9,6 +13,34 @@ class Position:
 
     line: int
     column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The text of a spec, with plain newlines, and the path that messages call it by."""
+
+    path: str
+    text: str = field(repr=False)
+    bundled: bool = False
+
+    def report(self, severity: str, message: str, position: Position, fix: str = "") -> str:
+        """`FILE:LINE:COL: severity: message`, the source line with a caret, and the fix."""
+        lines = [f"{self.path}:{position.line}:{position.column}: {severity}: {message}"]
+        lines += [f"    {line}" for line in self._excerpt(position)]
+        if fix:
+            lines.append(f"fix: {fix}")
+        return "\n".join(lines)
+
+    def _excerpt(self, position: Position) -> list[str]:
+        line = "".join(self.text.split("\n")[position.line - 1 : position.line])
+        if not line.strip():
+            return []
+        caret = position.column - 1
+        start = 0 if caret < _EXCERPT_COLUMNS else caret - _EXCERPT_COLUMNS // 2
+        end = start + _EXCERPT_COLUMNS
+        shown = "".join(c if c.isprintable() else " " for c in line[start:end]).rstrip()
+        before, after = "..." if start else "", "..." if line[end:].strip() else ""
+        return [before + shown + after, " " * (len(before) + caret - start) + "^"]
 
 
 class LwcgenError(Exception):
@@ -31,3 +63,41 @@ class ToolMissingError(LwcgenError):
 
 class InternalError(LwcgenError):
     """A defect of lwcgen itself, caught by one of its own checks."""
+
+
+class SpecError(LwcgenError):
+    """A mistake in a spec. Its text is the whole report: place, message, source line and fix."""
+
+    def __init__(self, message: str, position: Position, fix: str = "") -> None:
+        super().__init__(message, position, fix)
+        self.message = message
+        self.position = position
+        self.fix = fix
+        self.source = Source("<spec>", "")
+
+    def __str__(self) -> str:
+        return self.source.report("error", self.message, self.position, self.fix)
+
+
+@dataclass(frozen=True, slots=True)
+class SpecWarning:
+    """Something about a valid spec that its author should know. Its text is the whole report."""
+
+    message: str
+    position: Position
+    fix: str
+    source: Source
+    severity: str = "warning"
+
+    def __str__(self) -> str:
+        return self.source.report(self.severity, self.message, self.position, self.fix)
+
+
+@contextmanager
+def blaming(source: Source) -> Iterator[None]:
+    """Tell the errors raised inside which spec they are about."""
+    try:
+        yield
+    except SpecError as error:
+        error.source = source
+        raise

@@ -75,6 +75,11 @@ class Node:
     table_name: str = ""  # the S-box or matrix, as the spec calls it
     name: str = ""  # the first place that the word was assigned to, such as `x` or `rk[3]`
 
+    def __repr__(self) -> str:
+        # Without the operands, which would spell out the whole cipher once for every path.
+        detail = f"{self.value:#x}" if self.op is Op.CONST else self.name or self.table_name
+        return f"<{self.op.value} u{self.width} {detail} at line {self.origin.position.line}>"
+
 
 @dataclass(frozen=True, slots=True)
 class Routine:

@@ -1,0 +1,87 @@
+"""A checked cipher: its traces, and the means to run them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from lwcgen.dsl.errors import Source, SpecError, SpecWarning, UsageError, blaming
+from lwcgen.dsl.interpreter import Interpreter
+from lwcgen.dsl.ir import Node, Routine
+from lwcgen.dsl.layout import Layout
+from lwcgen.dsl.vectors import Vector
+from lwcgen.dsl.wording import count
+
+
+@dataclass(frozen=True, eq=False)
+class Cipher:
+    """One instance of a spec, with every param settled."""
+
+    name: str  # of the family
+    instance: str
+    params: Mapping[str, int]
+    defines: Mapping[str, int]
+    source: Source
+    tests: tuple[Vector, ...] = field(repr=False)
+    warnings: tuple[SpecWarning, ...] = field(repr=False)
+    block_layout: Layout = field(repr=False)
+    key_layout: Layout = field(repr=False)
+    schedule: tuple[Node, ...] = field(repr=False)  # starts with `key`; empty without one
+    encryption: Routine = field(repr=False)
+    written_decryption: Routine | None = field(repr=False)
+
+    @property
+    def block_bytes(self) -> int:
+        return self.block_layout.bits // 8
+
+    @property
+    def key_bytes(self) -> int:
+        return self.key_layout.bits // 8
+
+    @property
+    def key(self) -> Node | None:
+        return self.schedule[0] if self.schedule else None
+
+    @cached_property
+    def decryption(self) -> Routine:
+        """The derived inverse or, failing that, the written one. Without either, a `SpecError`."""
+        from lwcgen.dsl.inverse import derive
+
+        try:
+            with blaming(self.source):
+                return derive(self.schedule, self.encryption, self.block_layout)
+        except SpecError:
+            if self.written_decryption is None:
+                raise
+            return self.written_decryption
+
+    def encrypt(self, key: bytes, block: bytes) -> bytes:
+        """One block, encrypted by the interpreter. A permutation takes an empty key."""
+        return self._run(self._encryptor, key, block)
+
+    def decrypt(self, key: bytes, block: bytes) -> bytes:
+        return self._run(self._decryptor, key, block)
+
+    def check_tests(self) -> None:
+        """Raise a `SpecError` for the first test that fails."""
+        for test in self.tests:
+            result = self.encrypt(test.key, test.plain)
+            if result != test.cipher:
+                with blaming(self.source):
+                    message = f"this test fails: expected {test.cipher.hex()}, got {result.hex()}"
+                    raise SpecError(message, test.position)
+
+    @cached_property
+    def _encryptor(self) -> Interpreter:
+        return Interpreter(self.schedule, self.encryption)
+
+    @cached_property
+    def _decryptor(self) -> Interpreter:
+        return Interpreter(self.schedule, self.decryption)
+
+    def _run(self, interpreter: Interpreter, key: bytes, block: bytes) -> bytes:
+        for what, data, size in (("key", key, self.key_bytes), ("block", block, self.block_bytes)):
+            if len(data) != size:
+                message = f"the {what} of {self.instance} has {count(size, 'byte')}"
+                raise UsageError(f"{message}, but this one has {len(data)}")
+        result = interpreter.run(int.from_bytes(key, "little"), int.from_bytes(block, "little"))
+        return result.to_bytes(self.block_bytes, "little")

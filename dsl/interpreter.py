@@ -1,0 +1,105 @@
+"""Runs traces. What each operation computes is written here and nowhere else in `dsl`."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from lwcgen.dsl import gf2
+from lwcgen.dsl.ir import Node, Op, Routine
+
+_Step = Callable[[Sequence[int]], int]
+
+
+def compute(node: Node, operands: Sequence[int]) -> int:
+    """The value of `node` when its operands have these values."""
+    return _step(node, range(len(operands)))(operands)
+
+
+class Program:
+    """Nodes made ready to run many times. Their operands are `given`, constant, or among them."""
+
+    def __init__(self, given: Sequence[Node], nodes: Sequence[Node]) -> None:
+        operands = (operand for node in nodes for operand in node.operands)
+        constants = dict.fromkeys(operand for operand in operands if operand.op is Op.CONST)
+        self.slots = {node: slot for slot, node in enumerate((*given, *constants, *nodes))}
+        self._constants = [constant.value for constant in constants]
+        self._steps = [_step(node, [self.slots[each] for each in node.operands]) for node in nodes]
+
+    def run(self, given: Iterable[int]) -> list[int]:
+        """The value of every node, at the index that `slots` has for it."""
+        values = [*given, *self._constants]
+        append = values.append
+        for step in self._steps:
+            append(step(values))
+        return values
+
+
+class Interpreter:
+    """One direction of a cipher, on blocks and keys that are little-endian numbers."""
+
+    def __init__(self, schedule: Sequence[Node], routine: Routine) -> None:
+        self._schedule = Program(schedule[:1], schedule[1:])
+        self._round_key_slots = [self._schedule.slots[node] for node in schedule]
+        self._routine = Program((routine.block, *schedule), routine.nodes[1:])
+        self._result_slot = self._routine.slots[routine.result]
+        self._last: tuple[int | None, list[int]] = None, []
+
+    def run(self, key: int, block: int) -> int:
+        last_key, round_keys = self._last
+        if key != last_key:
+            values = self._schedule.run([key])
+            round_keys = [values[slot] for slot in self._round_key_slots]
+            self._last = key, round_keys
+        return self._routine.run([block, *round_keys])[self._result_slot]
+
+
+def _step(node: Node, slots: Sequence[int]) -> _Step:
+    """A function from all values so far, with the operands' at `slots`, to the value of `node`."""
+    if node.op is Op.WIRE:
+        return _wire_step(node, slots)
+    a, b = slots[0], slots[-1]
+    width, table = node.width, node.table
+    mask = (1 << width) - 1
+    match node.op:
+        case Op.XOR:
+            return lambda values: values[a] ^ values[b]
+        case Op.AND:
+            return lambda values: values[a] & values[b]
+        case Op.OR:
+            return lambda values: values[a] | values[b]
+        case Op.NOT:
+            return lambda values: values[a] ^ mask
+        case Op.ADD:
+            return lambda values: (values[a] + values[b]) & mask
+        case Op.SUB:
+            return lambda values: (values[a] - values[b]) & mask
+        case Op.ROTL:
+            return lambda values: _rotate_left(values[a], values[b] % width, width)
+        case Op.ROTR:
+            return lambda values: _rotate_left(values[a], -values[b] % width, width)
+        case Op.LOOKUP:
+            return lambda values: table[values[a]]
+        case Op.LINEAR:
+            return lambda values: gf2.apply(table, values[a])
+    raise ValueError(f"{node} has no operands to compute from")
+
+
+def _wire_step(node: Node, slots: Sequence[int]) -> _Step:
+    moves = []
+    offset = 0
+    for operand, low, width in node.fields:
+        moves.append((slots[operand], low, (1 << width) - 1, offset))
+        offset += width
+    if len(moves) == 1:
+        slot, low, mask, _ = moves[0]
+        return lambda values: values[slot] >> low & mask
+
+    def gather(values: Sequence[int]) -> int:
+        result = 0
+        for slot, low, mask, offset in moves:
+            result |= (values[slot] >> low & mask) << offset
+        return result
+
+    return gather
+
+
+def _rotate_left(value: int, amount: int, width: int) -> int:
+    return (value << amount | value >> (width - amount)) & ((1 << width) - 1)

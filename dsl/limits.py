@@ -1,0 +1,11 @@
+"""How large a spec may be. Users rely on these, so they may only grow."""
+
+SOURCE_BYTES = 1 << 20
+BITS = 4096  # of a word or an int
+ARRAY_LENGTH = 1 << 16
+ARRAY_CELLS = 1 << 20  # of all the rows of an array together
+DIMENSIONS = 32
+NESTING = 500  # levels of expressions, blocks and calls, together
+PASSES = 1 << 20  # loop passes and calls in one declaration
+OPERATIONS = 1 << 21  # on words that depend on the block or the key, in the whole spec
+WORK = 1 << 24  # expressions, array elements and pieces of words handled, in the whole spec

@@ -1,0 +1,83 @@
+"""Finds a spec, by its path or among the bundled ones, and loads it."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from lwcgen.dsl import sources
+from lwcgen.dsl.cipher import Cipher
+from lwcgen.dsl.errors import Source, UsageError
+from lwcgen.dsl.family import Family
+from lwcgen.dsl.wording import did_you_mean
+
+_SUFFIX = ".lwc"
+
+
+def load(
+    spec: str | Path, instance: str | None = None, defines: Mapping[str, int] | None = None
+) -> Cipher:
+    """Load a file, or a bundled cipher or instance by its name. Its tests are not run."""
+    family, instance = find(spec, instance)
+    return family.cipher(instance, defines)
+
+
+def loads(
+    text: str,
+    path: str = "<spec>",
+    instance: str | None = None,
+    defines: Mapping[str, int] | None = None,
+) -> Cipher:
+    """Load the text of a spec. Messages call it `path`."""
+    return Family(sources.from_text(text, path)).cipher(instance, defines)
+
+
+def bundled() -> dict[str, tuple[str, ...]]:
+    """The instances of each bundled cipher."""
+    return {name: _bundled_family(name).instances for name in _bundled_sources()}
+
+
+def find(spec: str | Path, instance: str | None = None) -> tuple[Family, str | None]:
+    """The family that `spec` stands for, and the instance that it or `instance` asks for."""
+    name = str(spec)
+    if os.path.exists(name) and not os.path.isdir(name):
+        return Family(sources.from_file(Path(spec))), instance
+    if name in _bundled_sources():
+        return _bundled_family(name), instance
+    for family_name, source in _bundled_sources().items():
+        # Parsing takes time, so only the specs that have the name somewhere are asked.
+        if name in source.text and name in _bundled_family(family_name).instances:
+            if instance not in (None, name):
+                fix = f"name the cipher, `{family_name}`, to choose `{instance}`"
+                raise UsageError(f"`{name}` is an instance already; {fix}")
+            return _bundled_family(family_name), name
+    raise _not_found(Path(spec))
+
+
+def _not_found(path: Path) -> UsageError:
+    if os.path.isdir(path):
+        return UsageError(f"{path} is a directory; name a {_SUFFIX} file or a bundled cipher")
+    names = [name for family, instances in bundled().items() for name in (family, *instances)]
+    if os.path.exists(f"{path}{_SUFFIX}"):
+        hint = f"did you mean `{path}{_SUFFIX}`?"
+    else:
+        hint = did_you_mean(path.stem, names) or "`lwcgen list` shows the bundled ones"
+    return UsageError(f"there is no file or bundled cipher `{path}`; {hint}")
+
+
+@cache
+def _bundled_sources() -> dict[str, Source]:
+    entries = sorted(files("lwcgen.specs").iterdir(), key=lambda entry: entry.name)
+    return {
+        entry.name.removesuffix(_SUFFIX): sources.from_text(
+            entry.read_text(encoding="utf-8"), entry.name, bundled=True
+        )
+        for entry in entries
+        if entry.name.endswith(_SUFFIX)
+    }
+
+
+@cache
+def _bundled_family(name: str) -> Family:
+    return Family(_bundled_sources()[name])

@@ -1,0 +1,1 @@
+"""Text to a syntax tree whose names are sound."""

@@ -1,0 +1,263 @@
+"""Builds the syntax tree as the parser goes, with a method for each rule of the grammar.
+
+The grammar accepts a little more than the language, so that the rest is refused here, in words
+that say more than "unexpected token".
+"""
+
+from typing import Any
+
+from lark import Token, Transformer, v_args
+
+from lwcgen.dsl import syntax
+from lwcgen.dsl.errors import Position, SpecError
+from lwcgen.dsl.parsing import literals
+from lwcgen.dsl.parsing.tokens import position_of
+from lwcgen.dsl.syntax import Binding, Body, Expression, Name, TypeName
+from lwcgen.dsl.wording import did_you_mean, listing
+
+Expressions = tuple[Expression, ...]
+
+
+@v_args(inline=True)
+class _Expressions(Transformer[Token, syntax.Spec]):
+    def sequence(self, *parts: object) -> tuple[object, ...]:
+        return parts
+
+    def name(self, token: Token) -> Name:
+        return Name(position_of(token), token.value)
+
+    def number(self, token: Token) -> Expression:
+        position = position_of(token)
+        return syntax.Number(position, literals.integer(token.value, position))
+
+    def type(self, name: Token, width: Expression | None, *lengths: Expression) -> TypeName:
+        return TypeName(position_of(name), name.value, width, lengths)
+
+    def array(self, bracket: Token, *elements: Expression) -> Expression:
+        return syntax.ArrayLiteral(position_of(bracket), elements)
+
+    def comprehension(
+        self, bracket: Token, element: Expression, variable: Name, array: Expression
+    ) -> Expression:
+        return syntax.Comprehension(position_of(bracket), element, variable, array)
+
+    def index(self, subject: Expression, index: Expression) -> Expression:
+        return syntax.Index(subject.position, subject, index)
+
+    def slice(self, subject: Expression, high: Expression, low: Expression) -> Expression:
+        return syntax.Slice(subject.position, subject, high, low)
+
+    def call(self, callee: Expression, *arguments: Expression) -> Expression:
+        return syntax.Call(callee.position, callee, arguments)
+
+    def unary(self, operator: Token, operand: Expression) -> Expression:
+        return syntax.Unary(position_of(operator), operator.value, operand)
+
+    def cast(self, operand: Expression, type_name: TypeName) -> Expression:
+        return syntax.Cast(operand.position, operand, type_name)
+
+    def range(self, start: Expression, stop: Expression) -> Expression:
+        return syntax.Range(start.position, start, stop)
+
+    def conditional(
+        self, then: Expression, condition: Expression, otherwise: Expression
+    ) -> Expression:
+        return syntax.Conditional(then.position, then, condition, otherwise)
+
+    def chain(self, first: Expression, *rest: Any) -> syntax.Chain:
+        pairs = zip(rest[::2], rest[1::2], strict=True)
+        links = (syntax.Link(position_of(token), token.value, operand) for token, operand in pairs)
+        return syntax.Chain(first.position, first, tuple(links))
+
+    def sum_chain(self, first: Expression, *rest: Any) -> Expression:
+        chain = self.chain(first, *rest)
+        left = chain.links[0].operator
+        for position, right, _ in chain.links:
+            if right != left and {left, right} != {"+", "-"}:
+                message = f"`{left}` and `{right}` need parentheses to say which comes first"
+                fix = f"write `(a {left} b) {right} c` or `a {left} (b {right} c)`"
+                raise SpecError(message, position, fix)
+        return chain
+
+    def comparison_chain(self, first: Expression, *rest: Any) -> Expression:
+        chain = self.chain(first, *rest)
+        if len(chain.links) > 1:
+            left, right = chain.links[:2]
+            fix = f"write `a {left.operator} b and b {right.operator} c`"
+            raise SpecError("comparisons cannot be chained", right.position, fix)
+        return chain
+
+
+@v_args(inline=True)
+class _Statements(_Expressions):
+    def let(
+        self,
+        keyword: Token,
+        variables: tuple[tuple[Name, TypeName | None], ...],
+        values: Expressions | None,
+    ) -> syntax.Statement:
+        for name, type_name in variables:
+            if values is None and type_name is None:
+                fix = f"write `let {name.text} = ...` or `let {name.text}: u8`"
+                raise SpecError(f"`{name.text}` needs a value or a type", name.position, fix)
+        names, types = zip(*variables, strict=True)
+        return syntax.Let(position_of(keyword), names, types, values or ())
+
+    def assignment(self, places: Expressions, values: Expressions) -> syntax.Statement:
+        for place in places:
+            while isinstance(place, syntax.Index | syntax.Slice):
+                place = place.subject
+            if not isinstance(place, Name):
+                message = "only a variable, with any indices and slices, can be assigned to"
+                fix = "to assign to several places at once, write `a, b = ...`"
+                raise SpecError(message, place.position, fix)
+        return syntax.Assignment(places[0].position, places, values)
+
+    def update(self, place: Expression, operator: Token, value: Expression) -> syntax.Statement:
+        combined = self.chain(place, operator.update(value=operator.removesuffix("=")), value)
+        return self.assignment((place,), (combined,))
+
+    def for_statement(
+        self, keyword: Token, variable: Name, array: Expression, body: Body
+    ) -> syntax.Statement:
+        return syntax.For(position_of(keyword), variable, array, _without_return(body))
+
+    def if_statement(self, *parts: Any) -> syntax.Statement:
+        *arms, otherwise = parts
+        branches = tuple((condition, _without_return(body)) for _, condition, body in arms)
+        return syntax.If(position_of(arms[0][0]), branches, _without_return(otherwise or ()))
+
+    def return_statement(self, keyword: Token, value: Expression) -> syntax.Statement:
+        return syntax.Return(position_of(keyword), value)
+
+
+@v_args(inline=True)
+class Builder(_Statements):
+    def start(self, *declarations: syntax.Declaration) -> syntax.Spec:
+        if not declarations or not isinstance(declarations[0], syntax.CipherName):
+            position = declarations[0].position if declarations else Position(1, 1)
+            fix = "add a first line such as `cipher mine`"
+            raise SpecError("a spec starts with `cipher NAME`", position, fix)
+        return syntax.Spec(declarations[0].name, declarations[1:])
+
+    def cipher(self, keyword: Token, name: Name) -> syntax.Declaration:
+        return syntax.CipherName(position_of(keyword), name)
+
+    def param(self, keyword: Token, name: Name, default: Expression) -> syntax.Declaration:
+        return syntax.Param(position_of(keyword), name, default)
+
+    def const(
+        self, keyword: Token, name: Name, type_name: TypeName | None, value: Expression
+    ) -> syntax.Declaration:
+        return syntax.Const(position_of(keyword), name, type_name, value)
+
+    def assertion(self, keyword: Token, condition: Expression, text: Token) -> syntax.Declaration:
+        return syntax.Assert(position_of(keyword), condition, text[1:-1])
+
+    def binding(self, name: Name, type_name: TypeName) -> Binding:
+        return Binding(name, type_name)
+
+    def words(self, keyword: Token, bindings: tuple[Binding, ...]) -> syntax.Declaration:
+        return syntax.Words(position_of(keyword), keyword.value, bindings)
+
+    def byteorder(self, keyword: Token, order: Name) -> syntax.Declaration:
+        _require_one_of(order, "big", "little")
+        return syntax.ByteOrder(position_of(keyword), order.text == "big")
+
+    def sbox(
+        self, keyword: Token, name: Name, cell: TypeName, output: TypeName, table: Expression
+    ) -> syntax.Declaration:
+        return syntax.SBox(position_of(keyword), name, cell, output, table)
+
+    def perm(
+        self, keyword: Token, name: Name, direction: Name, table: Expression
+    ) -> syntax.Declaration:
+        _require_one_of(direction, "to", "from")
+        return syntax.Perm(position_of(keyword), name, direction, table)
+
+    def matrix(
+        self,
+        keyword: Token,
+        name: Name,
+        over: Name | None,
+        polynomial: Expression | None,
+        rows: Expression,
+    ) -> syntax.Declaration:
+        if over is not None:
+            _require_one_of(over, "over")
+        return syntax.Matrix(position_of(keyword), name, polynomial, rows)
+
+    def short_function(self, *parts: Any) -> syntax.Declaration:
+        keyword, name, parameters, result_type, value = parts
+        body = (syntax.Return(value.position, value),)
+        return self.function(keyword, name, parameters, result_type, body)
+
+    def function(
+        self,
+        keyword: Token,
+        name: Name,
+        parameters: tuple[Binding, ...],
+        result_type: TypeName,
+        body: Body,
+    ) -> syntax.Declaration:
+        statements = _without_return(body[:-1])
+        if not body or not isinstance(body[-1], syntax.Return):
+            fix = "make `return` with its result the last statement"
+            raise SpecError(f"`{name.text}` does not end with `return`", name.position, fix)
+        position = position_of(keyword)
+        return syntax.Function(position, name, parameters, result_type, statements, body[-1])
+
+    def schedule(
+        self, keyword: Token, bindings: tuple[Binding, ...], body: Body
+    ) -> syntax.Declaration:
+        return syntax.Schedule(position_of(keyword), bindings, _without_return(body))
+
+    def direction(self, keyword: Token, body: Body) -> syntax.Declaration:
+        return syntax.Direction(position_of(keyword), keyword.value, _without_return(body))
+
+    def instance(
+        self,
+        keyword: Token,
+        name: Name,
+        overrides: tuple[tuple[Name, int], ...] | None,
+        *tests: syntax.Test,
+    ) -> syntax.Declaration:
+        return syntax.Instance(position_of(keyword), name, overrides or (), tests)
+
+    def override(self, name: Name, value: Expression) -> tuple[Name, int]:
+        match value:
+            case syntax.Number(value=literal):
+                return name, literal
+            case syntax.Unary(operator="-", operand=syntax.Number(value=literal)):
+                return name, -literal
+        fix = "write the number itself, or compute it in the `param` declaration"
+        raise SpecError(f"an instance sets `{name.text}` to a literal only", value.position, fix)
+
+    def test(self, keyword: Token, *fields: tuple[Name, Token]) -> syntax.Declaration:
+        given: dict[str, syntax.Hex] = {}
+        for name, text in fields:
+            _require_one_of(name, "key", "plain", "cipher")
+            if name.text in given:
+                raise SpecError(f"this test gives `{name.text}` twice", name.position)
+            position = position_of(text)
+            given[name.text] = syntax.Hex(position, literals.hex_bytes(text.value, position))
+        for needed in ("plain", "cipher"):
+            if needed not in given:
+                fix = f'add `{needed} = "..."`'
+                raise SpecError(f"this test has no `{needed}`", position_of(keyword), fix)
+        return syntax.Test(position_of(keyword), given.get("key"), given["plain"], given["cipher"])
+
+
+def _require_one_of(name: Name, *choices: str) -> None:
+    if name.text not in choices:
+        message = f"expected {listing(choices, 'or')}, but found `{name.text}`"
+        raise SpecError(message, name.position, did_you_mean(name.text, choices))
+
+
+def _without_return(body: Body) -> Body:
+    for statement in body:
+        if isinstance(statement, syntax.Return):
+            message = "`return` can only be the last statement of a `fn`"
+            fix = "to choose between results, write `return a if condition else b`"
+            raise SpecError(message, statement.position, fix)
+    return body

@@ -1,0 +1,52 @@
+"""The values of numbers and of a test's hex strings."""
+
+import re
+import string
+
+from lwcgen.dsl import limits
+from lwcgen.dsl.errors import Position, SpecError
+from lwcgen.dsl.wording import count
+
+_INTEGER = re.compile(r"0[xX]_*[0-9a-fA-F][0-9a-fA-F_]*|0[bB]_*[01][01_]*|0|[1-9][0-9_]*")
+_C_SUFFIX = re.compile(r"(?<![uUlL])[uUlL]{1,3}\Z")
+
+
+def integer(text: str, position: Position) -> int:
+    """The value of an integer literal."""
+    if not _INTEGER.fullmatch(text):
+        raise _malformed(text, position)
+    digits = text.replace("_", "")
+    # Python refuses to read a very long decimal number, and any such is past our limit anyway.
+    too_long = digits.isdigit() and len(digits) > limits.BITS // 3
+    if too_long or int(digits, 0).bit_length() > limits.BITS:
+        raise SpecError(f"this number is past the limit of {limits.BITS} bits", position)
+    return int(digits, 0)
+
+
+def _malformed(text: str, position: Position) -> SpecError:
+    bare = _C_SUFFIX.sub("", text)
+    if _INTEGER.fullmatch(bare):
+        message = f"a number takes no suffix such as the `{text[len(bare) :]}` of `{text}`"
+        return SpecError(message, position, f"write `{bare}`")
+    if text.replace("_", "").isdigit():
+        fix = f"write `{text.lstrip('0_') or 0}`, or `0x{text}` if it is hex"
+        return SpecError(f"a decimal number has no leading zeros, but `{text}` does", position, fix)
+    fix = "write it like `27`, `0x1B` or `0b11011`"
+    if all(digit in string.hexdigits for digit in text) and text[:2].lower() != "0b":
+        fix = f"write `0x{text}` if it is hex"
+    return SpecError(f"`{text}` is not a number", position, fix)
+
+
+def hex_bytes(quoted: str, position: Position) -> bytes:
+    """The bytes of a test's string, whose opening quote is at `position`."""
+    text = quoted[1:-1]
+    for offset, character in enumerate(text, start=1):
+        if character not in string.hexdigits and not character.isspace():
+            place = Position(position.line, position.column + offset)
+            fix = "leave out the `0x`" if character in "xX" else "write hex digits and spaces only"
+            raise SpecError(f"{character!r} is not a hex digit", place, fix)
+    digits = "".join(text.split())
+    if len(digits) % 2:
+        message = f"this string has {count(len(digits), 'hex digit')}, which is not whole bytes"
+        raise SpecError(message, position, "write two digits for each byte")
+    return bytes.fromhex(digits)

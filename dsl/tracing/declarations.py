@@ -1,0 +1,192 @@
+"""Runs the declarations of a spec from top to bottom, for one choice of its params."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from lwcgen.dsl import syntax
+from lwcgen.dsl.errors import SpecError
+from lwcgen.dsl.ir import Depends, Node, Origin, Routine
+from lwcgen.dsl.layout import Layout
+from lwcgen.dsl.tracing import places, tables
+from lwcgen.dsl.tracing.evaluator import At
+from lwcgen.dsl.tracing.executor import Executor
+from lwcgen.dsl.tracing.places import Variable
+from lwcgen.dsl.tracing.values import (
+    Type,
+    assemble,
+    labelled_cells,
+    type_of,
+    unwritten,
+    words,
+)
+from lwcgen.dsl.wording import count, number
+
+
+@dataclass(slots=True)
+class Traces:
+    """All that running a spec gives."""
+
+    params: dict[str, int] = field(default_factory=dict)
+    changed_params: list[str] = field(default_factory=list)  # by the defines
+    layouts: dict[str, Layout] = field(default_factory=dict)  # of `block` and `key`
+    schedule: list[Node] = field(default_factory=list)
+    routines: dict[str, Routine] = field(default_factory=dict)  # `encrypt` and `decrypt`
+
+
+def trace(spec: syntax.Spec, instance: syntax.Instance, defines: Mapping[str, int]) -> Traces:
+    """Run a spec whose outline and names have been checked."""
+    runner = _Runner(spec, instance, defines)
+    for declaration in spec.declarations:
+        with At(declaration.position):
+            runner.declare(declaration)
+    return runner.traces
+
+
+class _Runner:
+    def __init__(
+        self, spec: syntax.Spec, instance: syntax.Instance, defines: Mapping[str, int]
+    ) -> None:
+        self.traces = Traces()
+        self._overrides = {name.text: value for name, value in instance.overrides}
+        self._defines = defines
+        orders = [each for each in spec.declarations if isinstance(each, syntax.ByteOrder)]
+        self._byte_order = orders[0] if orders else None
+        self._executor = Executor()
+        self._tracer = self._executor.tracer
+        self._types: dict[str, dict[str, Type]] = {}  # of the variables of `block` and `key`
+        self._keys: dict[str, Variable] = {}  # the key and the round keys, as `encrypt` sees them
+
+    def declare(self, declaration: syntax.Declaration) -> None:
+        executor = self._executor
+        executor.locals = {}
+        self._tracer.begin_declaration(declaration.position)
+        match declaration:
+            case syntax.Param():
+                self._param(declaration)
+            case syntax.Const():
+                self._const(declaration)
+            case syntax.Assert():
+                self._assert(declaration)
+            case syntax.Words():
+                self._words(declaration)
+            case syntax.SBox():
+                executor.globals[declaration.name.text] = tables.sbox(executor, declaration)
+            case syntax.Perm():
+                executor.globals[declaration.name.text] = tables.permutation(executor, declaration)
+            case syntax.Matrix():
+                executor.globals[declaration.name.text] = tables.matrix(executor, declaration)
+            case syntax.Function():
+                executor.globals[declaration.name.text] = declaration
+            case syntax.Schedule():
+                self._schedule(declaration)
+            case syntax.Direction():
+                self._direction(declaration)
+
+    def _param(self, param: syntax.Param) -> None:
+        name = param.name.text
+        if name not in self._defines:
+            value = self._value_without_define(param)
+        else:
+            value = self._defines[name]
+            # After one change the defaults that follow may no longer make sense.
+            if self.traces.changed_params or value != self._value_without_define(param):
+                self.traces.changed_params.append(name)
+        self.traces.params[name] = value
+        self._executor.globals[name] = Variable(name, value, read_only="a `param`")
+
+    def _value_without_define(self, param: syntax.Param) -> int:
+        if param.name.text in self._overrides:
+            return self._overrides[param.name.text]
+        return self._executor.integer(param.default, "a `param`")
+
+    def _const(self, const: syntax.Const) -> None:
+        executor, name = self._executor, const.name.text
+        value = executor.value(const.value)
+        if const.type is not None:
+            role = f"the value of `{name}`"
+            value = executor.coerce(value, executor.type(const.type), role, const.value.position)
+        executor.globals[name] = Variable(name, value, read_only="a `const`")
+
+    def _assert(self, assertion: syntax.Assert) -> None:
+        if not self._executor.holds(assertion.condition):
+            params = [f"{name} = {number(value)}" for name, value in self.traces.params.items()]
+            fix = f"choose other params than {', '.join(params)}" if params else ""
+            raise SpecError(assertion.message, assertion.condition.position, fix)
+
+    def _bind(self, bindings: Sequence[syntax.Binding], what: str) -> dict[str, Type]:
+        """Declare variables of which constants may know the length, but not the value."""
+        types = {}
+        for name, type_name in bindings:
+            types[name.text] = type_ = self._executor.type(type_name)
+            self._tracer.count_work(type_.cells)
+            variable = Variable(name.text, unwritten(type_), unreadable=what)
+            self._executor.globals[name.text] = variable
+        return types
+
+    def _words(self, declaration: syntax.Words) -> None:
+        keyword = declaration.keyword
+        self._types[keyword] = types = self._bind(declaration.bindings, f"part of the {keyword}")
+        for name, type_name in declaration.bindings:
+            self._check_word_type(keyword, types[name.text], type_name)
+        cells = [
+            (label, type_of(cell).width)
+            for name, type_ in types.items()
+            for label, cell in labelled_cells(unwritten(type_), name)
+        ]
+        bits = sum(width for _, width in cells)
+        if bits % 8 or not bits:
+            message = f"the {keyword} has {count(bits, 'bit')}, but must be one or more whole bytes"
+            raise SpecError(message, declaration.position)
+        self._tracer.count_work(bits)
+        names, widths = zip(*cells, strict=True)
+        big_endian = self._byte_order is not None and self._byte_order.big
+        self.traces.layouts[keyword] = Layout(names, widths, big_endian)
+        if keyword == "key":
+            for variable in self._load("key", Depends.KEY):
+                variable.read_only = "the original key"
+                self._keys[variable.name] = variable
+            self.traces.schedule += self._tracer.nodes
+
+    def _check_word_type(self, keyword: str, type_: Type, type_name: syntax.TypeName) -> None:
+        if not type_.width:
+            fix = "give it a width, such as `u32`"
+            raise SpecError(f"the {keyword} is made of words, not `int`s", type_name.position, fix)
+        if type_.width != 8 and self._byte_order is None:
+            message = f"`byteorder` is needed to say how a `u{type_.width}` lies in memory"
+            raise SpecError(
+                message, type_name.position, "add `byteorder big` or `byteorder little`"
+            )
+
+    def _load(self, keyword: str, depends: Depends) -> list[Variable]:
+        layout = self.traces.layouts[keyword]
+        memory = self._tracer.input(layout.bits, depends, keyword)
+        loaded = iter(list(map(self._tracer.port, layout.words_from(memory), layout.names)))
+        types = self._types[keyword]
+        return [Variable(name, assemble(type_, loaded)) for name, type_ in types.items()]
+
+    def _schedule(self, schedule: syntax.Schedule) -> None:
+        round_keys = {
+            name: Variable(name, unwritten(type_), may_be_unfinished=True)
+            for name, type_ in self._bind(schedule.bindings, "a round key").items()
+        }
+        key_copy = {name: Variable(name, key.value) for name, key in self._keys.items()}
+        self._executor.locals = key_copy | round_keys
+        self._executor.run(schedule.body)
+        for name, _ in schedule.bindings:
+            value = round_keys[name.text].value
+            if missing := places.first_unwritten(value, name.text):
+                fix = "write every bit of the round keys, or declare fewer"
+                raise SpecError(f"the schedule never writes `{missing}`", name.position, fix)
+            self._keys[name.text] = Variable(name.text, value, read_only="a round key")
+        self.traces.schedule += self._tracer.nodes
+
+    def _direction(self, direction: syntax.Direction) -> None:
+        tracer = self._tracer
+        block = self._load("block", Depends.BLOCK)
+        self._executor.locals = self._keys | {variable.name: variable for variable in block}
+        self._executor.run(direction.body)
+        tracer.origin = Origin(direction.position)
+        final = [word for variable in block for word in words(variable.value)]
+        result = tracer.port(self.traces.layouts["block"].memory_from(final))
+        nodes = tuple(tracer.nodes)
+        self.traces.routines[direction.keyword] = Routine(nodes[0], nodes, result)

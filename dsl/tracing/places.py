@@ -1,0 +1,229 @@
+"""Variables, and reading and writing parts of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
+
+from lwcgen.dsl.ir import Node, Op
+from lwcgen.dsl.recorder import Piece, whole
+from lwcgen.dsl.tracing.tracer import Tracer
+from lwcgen.dsl.tracing.values import (
+    Array,
+    RuleError,
+    Type,
+    Unfinished,
+    Value,
+    labelled_cells,
+    type_of,
+    with_article,
+)
+from lwcgen.dsl.wording import count, number
+
+
+@dataclass(eq=False, slots=True)
+class Variable:
+    name: str
+    value: Value
+    read_only: str = ""  # what it is, if it cannot be assigned to
+    unreadable: str = ""  # what it is, if it has no value where constants are computed
+    may_be_unfinished: bool = False
+    token: object = field(default_factory=object)  # marks the arrays that no one else holds
+
+    def share(self) -> None:
+        """An array of this variable is now held elsewhere too: copy before the next write."""
+        self.token = object()
+
+
+class Part(NamedTuple):
+    """A variable, an element of it at any depth, or some bits of such a word."""
+
+    variable: Variable
+    type: Type
+    path: tuple[int, ...] = ()
+    low: int | None = None  # of the bits, if only some are meant
+
+    def __str__(self) -> str:
+        label = self.variable.name + "".join([f"[{index}]" for index in self.path])
+        return label if self.low is None else label + _bits_label(self.low, self.type.width)
+
+
+class Selection(NamedTuple):
+    """The elements that an array of indices lists."""
+
+    type: Type
+    parts: tuple[Part, ...]
+
+    def __str__(self) -> str:
+        return f"{self.parts[0].variable.name}[...]" if self.parts else "[]"
+
+
+Place: TypeAlias = Part | Selection
+
+
+def _bits_label(low: int, width: int) -> str:
+    return f"[{low}]" if width == 1 else f"[{low + width - 1}:{low}]"
+
+
+def check_index(subject: Type, index: int) -> None:
+    """Refuse an element or a bit that `subject` does not have."""
+    if not subject.shape and not subject.width:
+        raise RuleError("an `int` has no elements or bits", "give it a width first: `u8(x)[i]`")
+    size, noun = (subject.shape[0], "element") if subject.shape else (subject.width, "bit")
+    if not 0 <= index < size:
+        fix = f"its {noun}s are numbered 0 to {size - 1}" if size else ""
+        raise RuleError(f"{with_article(subject)} has no {noun} {number(index)}", fix)
+
+
+def check_indices(subject: Type, indices: Sequence[int]) -> None:
+    if not subject.shape:
+        message = f"only an array takes a list of indices, but this is {with_article(subject)}"
+        raise RuleError(message, "for bits of a word write `x[high:low]`, which includes both ends")
+    for index in indices:
+        check_index(subject, index)
+
+
+def check_slice(subject: Type, high: int, low: int) -> None:
+    if subject.shape:
+        message = f"`[high:low]` takes bits of a word, but this is {with_article(subject)}"
+        raise RuleError(message, "for elements write `a[i..j]`, which stops before `j`")
+    check_index(subject, high)
+    check_index(subject, low)
+    if high < low:
+        message = f"a slice names its high bit first, but {high} is below {low}"
+        raise RuleError(message, f"write `[{low}:{high}]`")
+
+
+def element_of(place: Place, index: int) -> Part:
+    if isinstance(place, Selection):
+        return place.parts[index]
+    if not place.type.shape:
+        return bits_of(place, index, 1)
+    return Part(place.variable, place.type.element, (*place.path, index))
+
+
+def bits_of(place: Place, low: int, width: int) -> Part:
+    assert isinstance(place, Part)
+    return Part(place.variable, Type(width), place.path, (place.low or 0) + low)
+
+
+def read_bits(tracer: Tracer, word: Value, low: int, width: int) -> Value:
+    if isinstance(word, Node):
+        return tracer.slice(word, low, width)
+    assert isinstance(word, Unfinished)
+    return _finished_if_possible(tracer, width, word.bits[low : low + width])
+
+
+def _finished_if_possible(tracer: Tracer, width: int, bits: tuple[Piece | None, ...]) -> Value:
+    tracer.count_work(len(bits) // 16)
+    if bits and all(bits):
+        return tracer.wire(filter(None, bits))
+    return Unfinished(width, bits if any(bits) else ())
+
+
+def first_unwritten(value: Value, label: str) -> str | None:
+    """The name of the first part of `value` that has not been written."""
+    for name, cell in labelled_cells(value, label):
+        if isinstance(cell, Unfinished):
+            if not cell.bits:
+                return name
+            low = cell.bits.index(None)
+            high = next((bit for bit in range(low, cell.width) if cell.bits[bit]), cell.width)
+            return name + _bits_label(low, high - low)
+    return None
+
+
+def first_unwritten_of(tracer: Tracer, place: Place) -> str | None:
+    for part in _parts(place):
+        value = part.variable.value
+        for index in part.path:
+            assert isinstance(value, Array)
+            value = value.items[index]
+        if part.low is None:
+            if missing := first_unwritten(value, str(part)):
+                return missing
+        elif isinstance(read_bits(tracer, value, part.low, part.type.width), Unfinished):
+            return str(part)
+    return None
+
+
+def check_disjoint(places: Sequence[Place]) -> None:
+    by_variable: dict[Variable, list[Part]] = {}
+    for place in places:
+        for part in _parts(place):
+            by_variable.setdefault(part.variable, []).append(part)
+    for parts in by_variable.values():
+        parts.sort(key=lambda part: (part.path, -1 if part.low is None else part.low))
+        for first, second in pairwise(parts):
+            if _overlap(first, second):
+                what = f"`{first}` twice" if first == second else f"both `{first}` and `{second}`"
+                raise RuleError(f"places may not overlap, but this writes {what}")
+
+
+def _parts(place: Place) -> Iterator[Part]:
+    yield from place.parts if isinstance(place, Selection) else (place,)
+
+
+def _overlap(first: Part, second: Part) -> bool:
+    if second.path[: len(first.path)] != first.path:
+        return False
+    return first.low is None or second.low is None or second.low < first.low + first.type.width
+
+
+def write(tracer: Tracer, place: Place, value: Value) -> None:
+    """Store `value`, which has the type of `place`."""
+    if isinstance(place, Selection):
+        assert isinstance(value, Array)
+        for part, item in zip(place.parts, value.items, strict=True):
+            write(tracer, part, item)
+        return
+    variable = place.variable
+    name_words(tracer, value, str(place))
+    variable.value = _replaced(tracer, variable.value, place, 0, value)
+
+
+def _replaced(tracer: Tracer, old: Value, part: Part, depth: int, new: Value) -> Value:
+    if depth == len(part.path):
+        if part.low is None:
+            return new
+        assert isinstance(new, Node)
+        word = _with_bits(tracer, old, part.low, new)
+        name_words(tracer, word, str(part._replace(low=None)))
+        return word
+    assert isinstance(old, Array)
+    if old.owner is not part.variable.token:
+        tracer.count_work(len(old.items) // 16)
+        old = Array(old.type, old.items.copy(), part.variable.token)
+    index = part.path[depth]
+    old.items[index] = _replaced(tracer, old.items[index], part, depth + 1, new)
+    return old
+
+
+def _with_bits(tracer: Tracer, old: Value, low: int, new: Node) -> Value:
+    end = low + new.width
+    if isinstance(old, Node):
+        return tracer.wire([Piece(old, 0, low), whole(new), Piece(old, end, old.width - end)])
+    assert isinstance(old, Unfinished)
+    bits = list(old.bits or [None] * old.width)
+    bits[low:end] = [Piece(new, bit, 1) for bit in range(new.width)]
+    return _finished_if_possible(tracer, old.width, tuple(bits))
+
+
+def name_words(tracer: Tracer, value: Value, label: str) -> None:
+    """Name the words that have no name yet after the place that they are assigned to."""
+    if type_of(value).width:
+        tracer.count_work(type_of(value).cells)
+        for name, cell in labelled_cells(value, label):
+            if isinstance(cell, Node) and not cell.name and cell.op is not Op.CONST:
+                cell.name = name
+
+
+def unpack(value: Value, wanted: int) -> Sequence[Value]:
+    """The elements of the one array that stands for several values."""
+    if not isinstance(value, Array) or len(value.items) != wanted:
+        found = with_article(type_of(value))
+        message = f"the left side has {count(wanted, 'place')}, but the right side is {found}"
+        raise RuleError(message, f"give {wanted} values, or one array of {wanted}")
+    return value.items

@@ -1,0 +1,43 @@
+"""The recorder of a running spec, which also keeps the spec within its limits."""
+
+from lwcgen.dsl import limits
+from lwcgen.dsl.errors import Position
+from lwcgen.dsl.ir import Node, Origin
+from lwcgen.dsl.recorder import Recorder
+from lwcgen.dsl.tracing.values import RuleError
+
+_SMALLER = "check the bounds of the loops and the sizes of the arrays"
+
+
+class Tracer(Recorder):
+    def __init__(self) -> None:
+        super().__init__(Origin(Position(1, 1)))
+        self._passes = self._operations = self._work = 0
+
+    def begin_declaration(self, position: Position) -> None:
+        self.origin = Origin(position)
+        self.nodes = []
+        self._passes = 0
+
+    def count_passes(self, passes: int) -> None:
+        """Account for loop passes or calls, before they are made."""
+        self.foresee_passes(passes)
+        self._passes += passes
+
+    def foresee_passes(self, passes: int) -> None:
+        if self._passes + passes > limits.PASSES:
+            message = f"this declaration is past the limit of {limits.PASSES} loop passes and calls"
+            raise RuleError(message, "check the bounds of the loops")
+
+    def count_work(self, steps: int) -> None:
+        self._work += steps
+        if self._work > limits.WORK:
+            raise RuleError(f"this spec is past the limit of {limits.WORK} steps", _SMALLER)
+
+    def record(self, node: Node) -> Node:
+        self._operations += 1
+        if self._operations > limits.OPERATIONS:
+            message = f"this spec is past the limit of {limits.OPERATIONS} operations on words"
+            raise RuleError(message, _SMALLER)
+        self.count_work(len(node.fields))
+        return super().record(node)

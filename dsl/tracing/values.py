@@ -1,0 +1,142 @@
+"""Types, and the values that a running spec handles: `int`s, words and arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import NamedTuple, TypeAlias
+
+from lwcgen.dsl import limits
+from lwcgen.dsl.ir import Node
+from lwcgen.dsl.recorder import Piece
+from lwcgen.dsl.wording import count, number
+
+
+class RuleError(Exception):
+    """A broken rule, found by code that does not know where. The evaluator adds the position."""
+
+    def __init__(self, message: str, fix: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+
+
+class Type(NamedTuple):
+    width: int  # of the words; 0 for `int`
+    shape: tuple[int, ...] = ()  # the lengths of an array, outermost first
+
+    def __str__(self) -> str:
+        scalar = f"u{self.width}" if self.width else "int"
+        return scalar + "".join(f"[{length}]" for length in self.shape)
+
+    @property
+    def element(self) -> Type:
+        return Type(self.width, self.shape[1:])
+
+    @property
+    def cells(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def bits(self) -> int:
+        return self.width * self.cells
+
+    def array(self, length: int) -> Type:
+        """The type of `length` of these."""
+        check_length(length)
+        result = Type(self.width, (length, *self.shape))
+        if len(result.shape) > limits.DIMENSIONS:
+            raise RuleError(f"this array is past the limit of {limits.DIMENSIONS} dimensions")
+        if prod(each or 1 for each in result.shape) > limits.ARRAY_CELLS:
+            raise RuleError(f"`{result}` is past the limit of {limits.ARRAY_CELLS} elements in all")
+        return result
+
+
+INT = Type(0)
+
+
+@dataclass(eq=False, slots=True)
+class Array:
+    """Arrays are shared freely. Only the variable that holds the `owner` token may change one."""
+
+    type: Type
+    items: list[Value]
+    owner: object = None
+
+
+@dataclass(frozen=True, slots=True)
+class Unfinished:
+    """An `int` not yet written, or a word that has unwritten bits. Only variables hold these."""
+
+    width: int
+    bits: tuple[Piece | None, ...] = ()  # one for each bit, or none at all if nothing is written
+
+
+Value: TypeAlias = int | Node | Array | Unfinished
+
+
+def type_of(value: Value) -> Type:
+    if isinstance(value, int):
+        return INT
+    return value.type if isinstance(value, Array) else Type(value.width)
+
+
+def described(value: Value) -> str:
+    """`a u8`, `an int[4]`."""
+    return with_article(type_of(value))
+
+
+def with_article(type_: Type) -> str:
+    return f"a `{type_}`" if type_.width else f"an `{type_}`"
+
+
+def word_type(width: int) -> Type:
+    if not 1 <= width <= limits.BITS:
+        raise RuleError(f"a word has 1 to {limits.BITS} bits, but this would have {number(width)}")
+    return Type(width)
+
+
+def check_length(length: int) -> None:
+    if length < 0:
+        raise RuleError(f"an array cannot have {count(length, 'element')}")
+    if length > limits.ARRAY_LENGTH:
+        message = f"an array has at most {limits.ARRAY_LENGTH} elements"
+        raise RuleError(f"{message}, but this would have {number(length)}")
+
+
+def cells(value: Value) -> Iterator[Value]:
+    """The words or `int`s of a value, in the order in which it is printed."""
+    if isinstance(value, Array):
+        for item in value.items:
+            yield from cells(item)
+    else:
+        yield value
+
+
+def labelled_cells(value: Value, label: str) -> Iterator[tuple[str, Value]]:
+    """The cells, each with the name of its place, such as `rk[3]`."""
+    if isinstance(value, Array):
+        for index, item in enumerate(value.items):
+            yield from labelled_cells(item, f"{label}[{index}]")
+    else:
+        yield label, value
+
+
+def words(value: Value) -> list[Node]:
+    """The cells of a value that is known to be made of words."""
+    return [cell for cell in cells(value) if isinstance(cell, Node)]
+
+
+def assemble(type_: Type, supply: Iterator[Value]) -> Value:
+    """A value of this type, made of the next cells of `supply`."""
+    if not type_.shape:
+        return next(supply)
+    element = type_.element
+    return Array(type_, [assemble(element, supply) for _ in range(type_.shape[0])])
+
+
+def unwritten(type_: Type) -> Value:
+    if not type_.shape:
+        return Unfinished(type_.width)
+    return Array(type_, [unwritten(type_.element)] * type_.shape[0])
