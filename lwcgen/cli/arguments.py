@@ -1,0 +1,55 @@
+"""The arguments that choose a cipher: SPEC, --instance and -D."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lwcgen.dsl import Cipher
+
+
+def add_spec_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", metavar="SPEC", help="a .lwc file, or a bundled cipher or instance")
+    parser.add_argument("--instance", metavar="NAME", help="a member of the spec's family")
+    parser.add_argument(
+        "-D",
+        dest="defines",
+        metavar="PARAM=VALUE",
+        type=_define,
+        action="append",
+        default=[],
+        help="override a param with an integer",
+    )
+
+
+def load_cipher(arguments: argparse.Namespace) -> Cipher:
+    """The chosen cipher. Its warnings go to standard error; its tests are not run."""
+    from lwcgen.dsl import load
+
+    cipher = load(arguments.spec, arguments.instance, dict(arguments.defines))
+    print_warnings(cipher)
+    return cipher
+
+
+def print_warnings(cipher: Cipher) -> None:
+    for warning in cipher.warnings:
+        print(warning, file=sys.stderr)
+
+
+def hex_bytes(text: str) -> bytes:
+    """An argparse type: bytes in memory order, as in a spec's tests."""
+    try:
+        return bytes.fromhex("".join(text.split()))
+    except ValueError:
+        raise argparse.ArgumentTypeError("write two hex digits for each byte, and no 0x") from None
+
+
+def _define(text: str) -> tuple[str, int]:
+    name, _, value = text.partition("=")
+    try:
+        return name.strip(), int(value, 0)
+    except ValueError:
+        message = f"`{text}` is not a param and an integer, such as ROUNDS=12 or POLY=0x13"
+        raise argparse.ArgumentTypeError(message) from None
