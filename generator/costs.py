@@ -1,0 +1,66 @@
+"""Estimates for code that has not been compiled yet, built on a back end's own cost of each step."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from lwcgen.generator.backend import Cost, Goal
+from lwcgen.generator.plan.flat import Constant
+from lwcgen.generator.plan.ir import Kind, Operation, Value
+from lwcgen.generator.synthesis.circuits import Style
+
+# These write a fresh register, so they never need a copy of their operand.
+_SPARING = (Kind.LOAD, Kind.STORE, Kind.LOOKUP, Kind.PICK)
+_COMMUTATIVE = (Kind.XOR, Kind.AND, Kind.OR, Kind.ADD)
+
+
+class Costs:
+    """The price list of one back end, for one limb width and goal."""
+
+    def __init__(
+        self, cost: Callable[[Operation, int, Goal], Cost], style: Style, limb_bits: int, goal: Goal
+    ) -> None:
+        self.style = style
+        self.limb_bits = limb_bits
+        self.goal = goal
+        self._cost = cost
+        self._known: dict[Hashable, Cost] = {}
+        self.copy = self.of(Operation(Kind.XOR, (Value(),), (Value(), Value())))
+
+    def of(self, operation: Operation) -> Cost:
+        table, address = operation.table, operation.address
+        shape = (
+            operation.kind,
+            len(operation.results),
+            operation.number,
+            operation.picks,
+            table and (len(table.entries), table.entry_bytes),
+            address and (address.base, address.size),
+        )
+        if shape not in self._known:
+            self._known[shape] = self._cost(operation, self.limb_bits, self.goal)
+        return self._known[shape]
+
+    def of_shift(self, kind: Kind, limbs: int, amount: int) -> float:
+        """The weight of a shift or rotation."""
+        results, operands = (tuple(Value() for _ in range(limbs)) for _ in range(2))
+        return self.goal.weigh(self.of(Operation(kind, results, operands, amount)))
+
+    def of_line(self, line: Sequence[Operation], kept: Iterable[Value] = ()) -> Cost:
+        """A straight line, with the copies a two-address machine needs; `kept` outlives it."""
+        cycles = size = copies = 0.0
+        live = set(kept)
+        for operation in reversed(line):
+            cost = self.of(operation)
+            cycles += cost.cycles
+            size += cost.size
+            if self.style.two_address and operation.kind not in _SPARING:
+                copies += _copies(operation, live)
+            live.update(operation.operands)
+        return Cost(cycles + copies * self.copy.cycles, size + copies * self.copy.size)
+
+
+def _copies(operation: Operation, live: set[Value]) -> int:
+    count = len(operation.results)
+    sides = [operation.operands[:count]]
+    if operation.kind in _COMMUTATIVE:
+        sides.append(operation.operands[count:])
+    return min(sum(each in live or isinstance(each, Constant) for each in side) for side in sides)

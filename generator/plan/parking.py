@@ -1,0 +1,103 @@
+"""Keeps a key schedule's long-lived values in the expanded key instead of in registers."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import replace
+
+from lwcgen.generator.plan.flat import Constant, substitute
+from lwcgen.generator.plan.ir import Address, Kind, Operation, Value
+
+
+def reload_stored(line: list[Operation], distance: int) -> list[Operation]:
+    """Reads a value back from the expanded key once `distance` more limbs have been stored.
+
+    Distance in stores is the same in the first rounds as in the later ones, which keeps them alike.
+    """
+    stores: dict[Value, tuple[int, Address]] = {}
+    fresh: dict[Value, Value] = {}  # reloaded since the last store
+    count = 0
+    result = []
+    for operation in line:
+        for operand in operation.operands:
+            if (
+                operand in stores
+                and operand not in fresh
+                and count - stores[operand][0] >= distance
+            ):
+                fresh[operand] = Value(operand.name)
+                address = stores[operand][1]
+                result.append(
+                    Operation(Kind.LOAD, (fresh[operand],), (), 0, address, note=operation.note)
+                )
+        result.append(substitute(operation, fresh))
+        if operation.kind is Kind.STORE and operation.address:
+            count += 1
+            fresh.clear()
+            if not isinstance(operation.operands[0], Constant):
+                stores.setdefault(operation.operands[0], (count, operation.address))
+    return result
+
+
+def park(line: list[Operation], limb_bits: int) -> list[Operation]:
+    """Parks the values that wait longest in slots that are written only later.
+
+    A schedule that passes over its round keys several times thus works in place.
+    """
+    times: dict[Value, list[int]] = defaultdict(list)
+    for index, operation in enumerate(line):
+        for value in (*operation.operands, *operation.results):
+            if not isinstance(value, Constant):
+                times[value].append(index)
+    # Each value's longest wait, as its length and the use that ends it.
+    waits = {
+        value: max((later - earlier, later) for earlier, later in zip(uses, uses[1:], strict=False))
+        for value, uses in times.items()
+        if len(uses) > 1 and line[uses[0]].kind is not Kind.LOAD
+    }
+    longest = max((length for length, _ in waits.values()), default=0)
+    waiting = [value for value, (length, _) in waits.items() if 2 * length > longest]
+
+    # When each slot is next written, going backwards through the line.
+    busy = sorted(
+        (index, operation.address.offset, operation.address)
+        for index, operation in enumerate(line)
+        if operation.kind is Kind.STORE
+        and operation.address
+        and operation.address.size * 8 == limb_bits
+    )
+    homes: dict[Value, Address] = {}
+    for value in sorted(waiting, key=lambda value: -waits[value][1]):
+        found = bisect_right(busy, waits[value][1], key=lambda slot: slot[0])
+        if found < len(busy):
+            _, offset, homes[value] = busy.pop(found)
+            entry = (times[value][0], offset, homes[value])
+            busy.insert(bisect_right(busy, entry[:2], key=lambda slot: slot[:2]), entry)
+
+    result = []
+    reloaded: dict[Value, Value] = {}
+    for index, operation in enumerate(line):
+        memory = replace(operation, number=0, table=None, picks=())
+        for operand in dict.fromkeys(operation.operands):
+            if operand in homes and waits[operand][1] == index:
+                reloaded[operand] = Value(operand.name)
+                results, address = (reloaded[operand],), homes[operand]
+                result.append(
+                    replace(memory, kind=Kind.LOAD, results=results, operands=(), address=address)
+                )
+        result.append(substitute(operation, reloaded))
+        result += [
+            replace(memory, kind=Kind.STORE, results=(), operands=(value,), address=homes[value])
+            for value in operation.results
+            if value in homes
+        ]
+    return result
+
+
+def most_live(line: list[Operation]) -> int:
+    live: set[Value] = set()
+    most = 0
+    for operation in reversed(line):
+        live.difference_update(operation.results)
+        live.update(each for each in operation.operands if not isinstance(each, Constant))
+        most = max(most, len(live))
+    return most

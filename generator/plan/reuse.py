@@ -1,0 +1,38 @@
+"""Derives a rotation from a shorter rotation of the same word that was just made."""
+
+from dataclasses import replace
+
+from lwcgen.generator.costs import Costs
+from lwcgen.generator.plan.ir import Kind, Operation, Value
+
+_RECENT = 3  # rotations; an older one would tie up registers
+
+
+def reuse_rotations(line: list[Operation], costs: Costs) -> list[Operation]:
+    recent: list[Operation] = []
+    result = []
+    for operation in line:
+        if operation.kind is Kind.ROTL:
+            options = [
+                operation,
+                *(each for base in recent for each in _from(base, operation, costs)),
+            ]
+            recent = [operation, *recent[: _RECENT - 1]]
+            operation = min(
+                options, key=lambda each: costs.of_shift(Kind.ROTL, len(each.results), each.number)
+            )
+        result.append(operation)
+    return result
+
+
+def _from(base: Operation, wanted: Operation, costs: Costs) -> list[Operation]:
+    """`wanted` as a further rotation of the results of `base`, if both rotate one word."""
+    word: tuple[Value, ...] = base.operands
+    if wanted.number == base.number or wanted.operands[0] not in word:
+        return []
+    turn = word.index(wanted.operands[0])
+    if word[turn:] + word[:turn] != wanted.operands:
+        return []
+    limbs, amount = divmod(wanted.number - base.number, costs.limb_bits)
+    turn = (turn - limbs) % len(word)
+    return [replace(wanted, operands=base.results[turn:] + base.results[:turn], number=amount)]

@@ -1,0 +1,205 @@
+"""Rolls a straight line into loops."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from lwcgen.generator.costs import Costs
+from lwcgen.generator.plan.flat import Constant, substitute, with_operands
+from lwcgen.generator.plan.ir import Buffer, Carried, Loop, Operation, Statement, Table, Value
+from lwcgen.generator.plan.repeats import Repeat, find_repeats
+
+_LOOP_INSTRUCTIONS = 4  # to set up, count and branch
+_ROUND_OPERATIONS = 4  # no round is shorter
+_ROUNDS_SHARE = 8  # the rounds make up at least this fraction of their function
+_TRIES = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Rolling:
+    """`tight` rolls whatever saves bytes; otherwise only rounds are rolled, `unroll` to a pass."""
+
+    unroll: int = 1
+    tight: bool = False
+
+
+class Roller:
+    """Rolls one line in several ways, looking for its repeats only once."""
+
+    def __init__(self, line: Sequence[Operation], costs: Costs) -> None:
+        self._line = line
+        self._costs = costs
+        self._repeats: dict[bool, list[Repeat]] = {}
+
+    def roll(self, rolling: Rolling) -> list[Statement]:
+        """Constants are still operands in the result."""
+        if rolling.tight not in self._repeats:
+            self._repeats[rolling.tight] = self._choose(self._line, (), rolling.tight)
+        return self._build(self._line, self._repeats[rolling.tight], (), rolling, {})
+
+    def _choose(
+        self, line: Sequence[Operation], kept: Collection[Value], tight: bool
+    ) -> list[Repeat]:
+        """Repeats that do not overlap and are worth a loop, in order."""
+        shortest = 2 * _ROUND_OPERATIONS if tight else len(line) // _ROUNDS_SHARE
+        chosen = []
+        stretches = [(0, len(line))]
+        while stretches:
+            low, high = stretches.pop()
+            if high - low < max(shortest, 2):
+                continue
+            for start, end, period in islice(
+                find_repeats(line[low:high], 1 if tight else _ROUND_OPERATIONS), _TRIES
+            ):
+                if end - start < shortest:
+                    break
+                repeat = Repeat(low + start, low + end, period)
+                if self._saves_bytes(line, repeat, kept):
+                    chosen.append(repeat)
+                    stretches += [(low, repeat.start), (repeat.end, high)]
+                    break
+        return sorted(chosen)
+
+    def _saves_bytes(
+        self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value]
+    ) -> bool:
+        folding = _Folding(line, repeat, kept)
+        saved = self._costs.of_line(line[repeat.start + repeat.period : repeat.end]).size
+        # A value that waits for a later pass moves along a chain, and a varying constant is loaded.
+        moves = folding.waiting + sum(
+            isinstance(operand, Constant) and len(set(operand.numbers.values())) > 1
+            for operation in folding.body
+            for operand in operation.operands
+        )
+        return saved > (_LOOP_INSTRUCTIONS + 2 * moves) * self._costs.copy.size
+
+    def _build(
+        self,
+        line: Sequence[Operation],
+        repeats: list[Repeat],
+        kept: Collection[Value],
+        rolling: Rolling,
+        aliases: dict[Value, Value],
+    ) -> list[Statement]:
+        """`aliases` gains the new name of each value that a loop defines for later use."""
+        line = list(line)
+        body: list[Statement] = []
+        done = 0
+        for start, end, period in repeats:
+            period *= rolling.unroll
+            if (end - start) % period <= 1:
+                end -= (end - start) % period
+            if 2 * (end - start) < 3 * period:
+                continue
+            folding = _Folding(line, Repeat(start, end, period), kept)
+            body += line[done:start]
+            body.append(self._loop(folding, rolling))
+            line[end:] = [substitute(operation, folding.aliases) for operation in line[end:]]
+            for value, alias in aliases.items():
+                aliases[value] = folding.aliases.get(alias, alias)
+            aliases.update(folding.aliases)
+            kept = {folding.aliases.get(value, value) for value in kept}
+            done = end
+        return [*body, *line[done:]]
+
+    def _loop(self, folding: "_Folding", rolling: Rolling) -> Loop:
+        head, tail = folding.body[: folding.exit], folding.body[folding.exit :]
+        note = f"{folding.count} passes"
+        if not rolling.tight:
+            return Loop(folding.count, folding.carried, [*head], [*tail], note)
+        inner = replace(rolling, unroll=1)
+        renamed: dict[Value, Value] = {}
+        following = {each.following for each in folding.carried}
+        kept = {*following, *folding.aliases.values(), *(v for op in tail for v in op.operands)}
+        new_head = self._build(head, self._choose(head, kept, True), kept, inner, renamed)
+        tail = [substitute(operation, renamed) for operation in tail]
+        kept = {renamed.get(value, value) for value in following}
+        folding.aliases = {old: renamed.get(new, new) for old, new in folding.aliases.items()}
+        new_tail = self._build(tail, self._choose(tail, kept, True), kept, inner, renamed)
+        for each in folding.carried:
+            each.following = renamed.get(each.following, each.following)
+        return Loop(folding.count, folding.carried, new_head, new_tail, note)
+
+
+class _Folding:
+    """One repeat as a loop body, which is its first pass, and the values carried between passes."""
+
+    def __init__(self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value]) -> None:
+        start, end, period = repeat
+        self.count = -((start - end) // period)
+        self.exit = (end - start - 1) % period + 1
+        self.carried: list[Carried] = []
+        self.waiting = 0  # carried values that only hand on another carried value
+        self._chains: dict[tuple[Value | None, tuple[Value | None, ...]], Value] = {}
+        self._strides: dict[Buffer | Table, int] = {}
+        # Each value of the repeat, with its counterpart in the first pass and its own pass.
+        self._origins = {
+            result: (first, (index - start) // period)
+            for index in range(start, end)
+            for result, first in zip(
+                line[index].results, line[start + (index - start) % period].results, strict=True
+            )
+        }
+        self.body = [self._fold(line[at:end:period]) for at in range(start, start + period)]
+        later = dict.fromkeys(value for operation in line[end:] for value in operation.operands)
+        later.update((value, None) for value in self._origins if value in kept)
+        self.aliases = {value: self._last(value) for value in later if value in self._origins}
+
+    def _fold(self, instances: Sequence[Operation]) -> Operation:
+        columns = zip(*(each.operands for each in instances), strict=True)
+        operation = with_operands(instances[0], tuple(map(self._operand, columns)))
+        if address := operation.address:
+            if len(instances) > 1 and (second := instances[1].address):
+                self._strides[address.base] = second.offset - address.offset
+            stride = self._strides.get(address.base, 0)
+            operation.address = replace(address, strides=(*address.strides, stride))
+        return operation
+
+    def _operand(self, column: tuple[Value, ...]) -> Value:
+        """What stands for an operand that is `column[i]` in pass `i`."""
+        constants = [each for each in column if isinstance(each, Constant)]
+        if len(constants) == len(column):
+            return Constant(
+                {
+                    (*passes, index): number
+                    for index, each in enumerate(constants)
+                    for passes, number in each.numbers.items()
+                }
+            )
+        for index, value in enumerate(column):
+            if value in self._origins:
+                return self._delayed(self._origins[value][0], column[:index])
+        period = next(n for n in range(1, len(column) + 1) if column[n:] == column[:-n])
+        return column[0] if period == 1 else self._cycled(column[:period])
+
+    def _delayed(self, value: Value, before: tuple[Value | None, ...]) -> Value:
+        """The values of `before`, then `value` as it was that many passes ago."""
+        for skipped in reversed(range(len(before))):
+            key = (value, before[skipped:])
+            if key not in self._chains:
+                following = self._chains.get((value, before[skipped + 1 :]), value)
+                self._chains[key] = Value(value.name)
+                initial = before[skipped] or Constant(0)
+                self.carried.append(Carried(self._chains[key], initial, following))
+                self.waiting += following is not value or before[skipped] is None
+        return self._chains.get((value, before), value)
+
+    def _cycled(self, cycle: tuple[Value, ...]) -> Value:
+        """Values from before the loop, taken in turn."""
+        if (None, cycle) not in self._chains:
+            ring = [Value(each.name) for each in cycle]
+            for turn, value in enumerate(ring):
+                self._chains[None, cycle[turn:] + cycle[:turn]] = value
+                self.carried.append(Carried(value, cycle[turn], ring[(turn + 1) % len(ring)]))
+            self.waiting += len(ring)
+        return self._chains[None, cycle]
+
+    def _last(self, value: Value) -> Value:
+        """Where `value` is once the loop has ended."""
+        first, made_in = self._origins[value]
+        delay = self.count - 1 - made_in
+        longest: tuple[Value | None, ...] = ()
+        for source, before in self._chains:
+            if source is first and len(longest) < len(before) <= delay:
+                longest = before
+        return self._delayed(first, (None,) * (delay - len(longest)) + longest)

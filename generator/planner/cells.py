@@ -1,0 +1,53 @@
+"""A layer of S-boxes, and where its cells sit in limbs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lwcgen.generator.analysis.forms import Bits, Forms, data_atom
+from lwcgen.generator.analysis.stages import Stage
+
+
+class Cell(NamedTuple):
+    inputs: Bits
+    outputs: range  # atoms
+    table: tuple[int, ...]
+    name: str
+
+
+# Groups of cell numbers. A group of a table layout is one limb, with a slot for each cell; a
+# group of a sliced layout is one limb for each bit of the S-box, with a position for each cell.
+Layout = tuple[tuple[int | None, ...], ...]
+
+
+def cells_of(stage: Stage, forms: Forms) -> list[Cell]:
+    return [
+        Cell(forms.bits(node.operands[0]), forms.atoms(node), node.table, node.table_name or "sbox")
+        for node in stage
+    ]
+
+
+def in_block_order(layers: Sequence[list[Cell]], result: Bits) -> list[list[Cell]]:
+    """Numbers the cells by their place in the block, whatever order the spec visits them in.
+
+    The first or the last layer shows that place, if it is wired straight to the block. Every layer
+    of the same size is taken to be visited alike.
+    """
+    if not layers:
+        return []
+    exits = {data_atom(form): position for position, form in enumerate(result)}
+    for places in (
+        [[data_atom(form) for form in cell.inputs] for cell in layers[0]],
+        [[exits.get(atom) for atom in cell.outputs] for cell in layers[-1]],
+    ):
+        known = [[place for place in cell if place is not None] for cell in places]
+        if known == places and all(max(cell) - min(cell) < len(cell) for cell in known):
+            order = sorted(range(len(known)), key=known.__getitem__)
+            return [
+                [layer[number] for number in order] if len(layer) == len(order) else layer
+                for layer in layers
+            ]
+    return list(layers)
+
+
+def chunks(numbers: Sequence[int], size: int) -> Layout:
+    return tuple(tuple(numbers[low : low + size]) for low in range(0, len(numbers), size))

@@ -1,0 +1,45 @@
+"""The layout of the expanded key: whatever limbs the cipher asks for, in the order that it asks."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from lwcgen.generator.analysis.forms import Bits
+from lwcgen.generator.plan.ir import Address, Buffer, Kind, Value
+from lwcgen.generator.planner.builder import Line
+
+
+class Slot(NamedTuple):
+    bits: Bits
+    address: Address
+    site: Hashable
+    step: int  # slots of the same step are wanted at the same point of the cipher
+
+
+class ExpandedKey:
+    def __init__(self, streamed: bool, inherited: ExpandedKey | None = None) -> None:
+        """If `streamed`, a limb that is wanted again is stored again, so that reads never jump.
+
+        The slots of `inherited`, the opposite direction's key, are used first, last to first.
+        """
+        self.slots: list[Slot] = list(inherited.slots) if inherited else []
+        self._streamed = streamed
+        self._spare: dict[Bits, list[Address]] = {}
+        for slot in self.slots:
+            self._spare.setdefault(slot.bits, []).append(slot.address)
+
+    @property
+    def size(self) -> int:
+        return self.slots[-1].address.offset + self.slots[-1].address.size if self.slots else 0
+
+    def fetch(self, bits: Bits, site: Hashable, line: Line) -> Value:
+        spare = self._spare.setdefault(bits, [])
+        if not spare:
+            top = max(position for position, form in enumerate(bits) if form)
+            size = 1 << (top // 8).bit_length()
+            spare.append(Address(Buffer.KEYS, self.size + -self.size % size, size))
+            self.slots.append(Slot(bits, spare[0], site, line.step))
+        value = line.emit(Kind.LOAD, address=spare.pop() if self._streamed else spare[-1])
+        value.name = "key"
+        return value

@@ -1,0 +1,1 @@
+"""Short programs for GF(2)-linear maps between limbs."""

@@ -1,0 +1,100 @@
+"""Computes a few multiples of each source once, and makes its other blocks from them by XOR.
+
+This is what finds the doublings in a matrix over a finite field.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from lwcgen.generator.planner.linear.problem import Block, Sketch, apply, diagonal, edges, set_bits
+from lwcgen.generator.planner.linear.terms import apply_block, block_weight
+
+_LARGEST_SPAN = 5  # in dimensions; every element of the span is weighed
+
+
+class Span:
+    """The XORs of some vectors over GF(2)."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[int, int]] = []
+
+    def reduce(self, vector: int) -> tuple[int, int]:
+        """What is left of `vector`, and the mask of the tags that were taken out of it."""
+        tags = 0
+        for row, row_tags in self._rows:
+            if vector ^ row < vector:
+                vector ^= row
+                tags ^= row_tags
+        return vector, tags
+
+    def add(self, vector: int, tag: int) -> bool:
+        """Adds `vector` under the number `tag`, unless it is in the span already."""
+        rest, tags = self.reduce(vector)
+        if rest:
+            self._rows.append((rest, tags | 1 << tag))
+        return bool(rest)
+
+
+def express(wanted: Iterable[int], offered: Iterable[int]) -> tuple[list[int], list[list[int]]]:
+    """A basis from the first of `offered`, and which of its members sum to each of `wanted`."""
+    span = Span()
+    basis: list[int] = []
+    for vector in offered:
+        if span.add(vector, len(basis)):
+            basis.append(vector)
+    return basis, [list(set_bits(span.reduce(vector)[1])) for vector in wanted]
+
+
+def factor_blocks(sketch: Sketch) -> bool:
+    changed = False
+    for source in range(len(sketch.sources)):
+        users = sketch.users(source)
+        wanted = [blocks[source] for blocks in users]
+        independent, _ = express((), wanted)
+        if len(users) < 2 or len(independent) > _LARGEST_SPAN:
+            continue
+        multiples = _multiples(sketch, source, independent)
+        _, sums = express(wanted, multiples)
+        made = list(multiples.items())
+        for blocks, parts in zip(users, sums, strict=True):
+            del blocks[source]
+            for block, new_source in (made[part] for part in parts):
+                blocks[new_source] = diagonal(_reach(block, sketch.limb_bits), sketch.limb_bits)
+        changed = True
+    return changed
+
+
+def _multiples(sketch: Sketch, source: int, independent: Sequence[Block]) -> dict[Block, int]:
+    """A cheap basis of the span of `independent`, each member computed as a new source."""
+    width = sketch.limb_bits
+    members = [0]
+    for block in independent:
+        members += [member ^ block for member in members]
+    weights = {member: block_weight(sketch, source, member) for member in members[1:]}
+    span = Span()
+    multiples: dict[Block, int] = {}
+    while len(multiples) < len(independent):
+        # A member comes straight from the source, or by repeating a step on an earlier member.
+        routes = [(weight, member, source, member) for member, weight in weights.items()]
+        routes += [
+            (weights[step], _compose(step, earlier, width), base, step)
+            for step in multiples
+            for earlier, base in multiples.items()
+        ]
+        _, member, base, step = min(
+            route for route in routes if route[1] in weights and span.reduce(route[1])[0]
+        )
+        span.add(member, len(multiples))
+        zeros = sketch.full & ~_reach(member, width)
+        multiples[member] = sketch.add_source(apply_block(sketch, base, step), zeros)
+    return multiples
+
+
+def _compose(second: Block, first: Block, width: int) -> Block:
+    return sum(
+        apply(second, apply(first, 1 << bit, width), width) << (bit * width) for bit in range(width)
+    )
+
+
+def _reach(block: Block, width: int) -> int:
+    """The output bits that `block` may set."""
+    return sum({1 << position for _, position in edges(block, width)})

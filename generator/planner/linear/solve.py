@@ -1,0 +1,80 @@
+"""Tries every way of computing a linear map and keeps the cheapest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lwcgen.generator.costs import Costs
+from lwcgen.generator.plan.flat import without_dead
+from lwcgen.generator.plan.ir import Operation, Value
+from lwcgen.generator.plan.pressure import interleave
+from lwcgen.generator.planner.linear.basis import factor_blocks
+from lwcgen.generator.planner.linear.lookups import look_up, tabulate_dense
+from lwcgen.generator.planner.linear.network import networks
+from lwcgen.generator.planner.linear.problem import Problem, Sketch
+from lwcgen.generator.planner.linear.shifts import reverse_bytes, shift_words
+from lwcgen.generator.planner.linear.terms import sum_terms
+
+# A table usually serves several maps, such as each column of a state.
+_MAPS_PER_TABLE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    inputs: tuple[Value, ...]  # by source
+    line: list[Operation]
+    outputs: tuple[Value, ...]
+    weight: float
+
+
+class Solver:
+    """Remembers its answers, so that a map which recurs in every round is solved once."""
+
+    def __init__(self, costs: Costs, *, table_bits: int = 0, share_tables: bool = True) -> None:
+        """Dense maps may be tabled `table_bits` at a time, unless that is 0."""
+        self.costs = costs
+        self._table_bits = min(table_bits, costs.limb_bits)
+        self._share_tables = share_tables
+        self._programs: dict[Problem, Program] = {}
+
+    def solve(self, problem: Problem) -> Program:
+        program = self._programs.get(problem)
+        if program is None:
+            start = Sketch.start(problem, self.costs)
+            inputs = tuple(start.values)
+            finished = (self._finish(inputs, sketch) for sketch in self._sketches(start))
+            best = min(finished, key=lambda program: program.weight)
+            line = interleave(best.line, best.outputs)
+            program = self._programs[problem] = Program(inputs, line, best.outputs, best.weight)
+        return program
+
+    def _sketches(self, start: Sketch) -> Iterator[Sketch]:
+        for sketch in self._looked_up(start):
+            yield sketch.fork()
+            if len(sketch.sources) == len(start.sources):
+                yield from networks(sketch)
+            for rewrite in (shift_words, reverse_bytes, factor_blocks):
+                if rewrite(fork := sketch.fork()):
+                    yield fork
+
+    def _looked_up(self, start: Sketch) -> Iterator[Sketch]:
+        """Sketches with no look-up left to make."""
+        starts = [start]
+        if self._table_bits and tabulate_dense(fork := start.fork(), self._table_bits):
+            starts.append(fork)
+        for sketch in starts:
+            if not any(source.lookup for source in sketch.sources):
+                yield sketch
+                continue
+            for independent in (False, True):
+                fork = sketch.fork()
+                look_up(fork, independent=independent, share_rotations=self._share_tables)
+                yield fork
+
+    def _finish(self, inputs: tuple[Value, ...], sketch: Sketch) -> Program:
+        outputs = sum_terms(sketch)
+        line = without_dead(sketch.line, outputs)
+        goal = self.costs.goal
+        tables = {operation.table for operation in line if operation.table}
+        table_bytes = sum(table.size for table in tables) / _MAPS_PER_TABLE
+        weight = goal.weigh(self.costs.of_line(line, outputs)) + goal.cycles_per_byte * table_bytes
+        return Program(inputs, line, outputs, weight)

@@ -1,0 +1,24 @@
+"""The choices that make one plan of a cipher differ from another."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Technique(StrEnum):
+    WORDS = "words"  # the spec's own words and steps, split into limbs
+    TABLES = "tables"  # S-boxes fused with the linear layer after them
+    SLICED = "sliced"  # bit j of every S-box in limb j; S-boxes as circuits
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    technique: Technique
+    table_bits: int = 8  # the most bits that index a table of several cells; 0 for no tables
+    packed: bool = True  # narrow words share limbs
+    pairing: int = 1  # cells this far apart share a limb
+    fused: bool = True  # tables include the linear map after the S-box
+    share_tables: bool = True  # tables that are rotations of each other are one
+    drifting: bool = True  # a sliced layout may change from round to round
+    streamed_keys: bool = True  # round keys take in the constants and lie in order of use
+    early_keys: bool = False  # round keys go in before a linear layer rather than after it
+    from_formulas: bool = False  # S-boxes that the spec writes as formulas count as S-boxes

@@ -1,0 +1,93 @@
+"""S-boxes as Boolean circuits, on as many cells at once as a limb has bits."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from lwcgen.generator.analysis.forms import ONE, ZERO, Bits, data_atom
+from lwcgen.generator.plan.ir import Kind, Value
+from lwcgen.generator.planner.builder import Builder, Line, Want
+from lwcgen.generator.planner.cells import Cell, Layout, chunks
+from lwcgen.generator.planner.words import Seat
+from lwcgen.generator.synthesis.gates import Circuit, Gate, GateKind
+
+Synthesise = Callable[[Cell], Circuit]
+
+
+def plain_layout(cells: Sequence[Cell], limb_bits: int) -> Layout:
+    """Cells in order, in groups that share a table."""
+    by_table: dict[tuple[int, ...], list[int]] = {}
+    for number, cell in enumerate(cells):
+        by_table.setdefault(cell.table, []).append(number)
+    return tuple(group for each in by_table.values() for group in chunks(each, limb_bits))
+
+
+def slice_wants(inputs: Sequence[Bits], layout: Layout) -> list[Want]:
+    return [
+        [None if number is None else inputs[number][bit] for number in group]
+        for group in layout
+        for bit in range(len(inputs[0]))
+    ]
+
+
+def slice_seats(cells: Sequence[Cell], layout: Layout) -> dict[int, Seat]:
+    """Where the layer wants each atom that is one of its input bits."""
+    return {
+        atom: (limb, position)
+        for limb, want in enumerate(slice_wants([cell.inputs for cell in cells], layout))
+        for position, form in enumerate(want)
+        if form and (atom := data_atom(form))
+    }
+
+
+def hold_slices(
+    builder: Builder, outputs: Sequence[range], layout: Layout, values: Sequence[Sequence[Value]]
+) -> None:
+    """Bit j of all the groups makes up a word, as a row does in a cipher designed in slices."""
+    for bit in range(len(outputs[0])):
+        word = builder.new_word()
+        for group, limbs in zip(layout, values, strict=True):
+            atoms = (None if number is None else outputs[number][bit] for number in group)
+            builder.hold(limbs[bit], atoms, word=word)
+
+
+def slice_layer(
+    builder: Builder, cells: Sequence[Cell], layout: Layout, synthesise: Synthesise, site: Hashable
+) -> None:
+    """A circuit may want its inputs complemented, and may complement its outputs. The builder
+    treats both as constants, which usually disappear into the round keys."""
+    size = len(cells[0].inputs)
+    circuits = [synthesise(cell) for cell in cells]
+    inputs = [
+        tuple(
+            form ^ (ONE if circuit.input_mask >> bit & 1 else ZERO)
+            for bit, form in enumerate(cell.inputs)
+        )
+        for cell, circuit in zip(cells, circuits, strict=True)
+    ]
+    limbs = builder.demand(slice_wants(inputs, layout), site)
+    results = []
+    for index, group in enumerate(layout):
+        number = next(number for number in group if number is not None)
+        builder.line.note = f"{cells[number].name} as a circuit, on group {index} of the cells"
+        signals = limbs[index * size : (index + 1) * size]
+        for gate in circuits[number].gates:
+            signals.append(_gate(builder.line, gate, signals))
+        results.append([signals[signal] for signal in circuits[number].outputs])
+    hold_slices(builder, [cell.outputs for cell in cells], layout, results)
+    builder.inverted.update(
+        atom
+        for cell, circuit in zip(cells, circuits, strict=True)
+        for bit, atom in enumerate(cell.outputs)
+        if circuit.output_mask >> bit & 1
+    )
+
+
+def _gate(line: Line, gate: Gate, signals: Sequence[Value]) -> Value:
+    left, right = signals[gate.left], signals[gate.right]
+    match gate.kind:
+        case GateKind.NOT:
+            return line.emit(Kind.NOT, left)
+        case GateKind.AND_NOT:
+            return line.emit(Kind.AND, left, line.emit(Kind.NOT, right))
+        case GateKind.OR_NOT:
+            return line.emit(Kind.OR, left, line.emit(Kind.NOT, right))
+    return line.emit(Kind(gate.kind.value), left, right)

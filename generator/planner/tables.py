@@ -1,0 +1,151 @@
+"""S-boxes as look-ups."""
+
+from collections.abc import Hashable, Sequence
+from functools import cache
+
+from lwcgen.generator.analysis.forms import ZERO, Form, data_atom
+from lwcgen.generator.plan.ir import Kind, Value
+from lwcgen.generator.planner.builder import Builder
+from lwcgen.generator.planner.cells import Cell, Layout, chunks
+from lwcgen.generator.planner.linear.lookups import table_of
+from lwcgen.generator.planner.linear.problem import Lookup
+from lwcgen.generator.planner.recipe import Recipe
+from lwcgen.generator.planner.words import Seat, select, split
+
+
+def paired_layout(cells: Sequence[Cell], recipe: Recipe, limb_bits: int) -> Layout:
+    """Cells in block order, but with those `recipe.pairing` apart next to each other."""
+    size, apart = len(cells[0].inputs), recipe.pairing
+    numbers = list(range(len(cells)))
+    if len(cells) % (2 * apart) == 0:
+        numbers.sort(key=lambda number: (number // (2 * apart), number % apart))
+    return chunks(numbers, max(limb_bits // size, 1) if recipe.packed else 1)
+
+
+def standing_layout(builder: Builder, cells: Sequence[Cell], recipe: Recipe) -> Layout:
+    """Leaves each cell where it is, if it is a field of a limb already."""
+    size = len(cells[0].inputs)
+    groups: dict[object, dict[int, int]] = {}
+    loose = []
+    for number, cell in enumerate(cells):
+        places = [builder.places.get(min(form)) if len(form) == 1 else None for form in cell.inputs]
+        limb, low = places[0] or (None, 0)
+        slots = groups.setdefault(limb, {})
+        is_field = limb and places == [(limb, low + bit) for bit in range(size)]
+        if is_field and low % size == 0 and low // size not in slots:
+            slots[low // size] = number
+        else:
+            loose.append(number)
+    standing = tuple(tuple(map(each.get, range(max(each) + 1))) for each in groups.values() if each)
+    return standing + chunks(loose, max(builder.limb_bits // size, 1) if recipe.packed else 1)
+
+
+def table_seats(cells: Sequence[Cell], layout: Layout) -> dict[int, Seat]:
+    """Where the layer wants each atom that is one of its input bits."""
+    return {
+        atom: (limb, position)
+        for limb, group in enumerate(layout)
+        for position, form in enumerate(_inputs(cells, group))
+        if form and (atom := data_atom(form))
+    }
+
+
+def look_up_layer(
+    builder: Builder,
+    cells: Sequence[Cell],
+    layout: Layout,
+    recipe: Recipe,
+    fused: bool,
+    site: Hashable,
+) -> None:
+    """Computes the indices. If `fused`, the look-ups wait for the linear map that reads them."""
+    size, width = len(cells[0].inputs), builder.limb_bits
+    if size > width:
+        for cell in cells:
+            _look_up_wide(builder, cell, site)
+        return
+    per_index = max(min(recipe.table_bits, width) // size, 1)
+    wants = [_inputs(cells, group) for group in layout]
+    # An index that has a limb to itself is made clean now, which saves masking it later.
+    clean = [len(group) <= per_index and None not in group for group in layout]
+    wants = [
+        want + [ZERO] * (width - len(want)) * flag for want, flag in zip(wants, clean, strict=True)
+    ]
+    for group, value, is_clean in zip(layout, builder.demand(wants, site), clean, strict=True):
+        zeros = ~(-1 << width) & -1 << (len(group) * size) if is_clean else 0
+        for slot, members in _indices(cells, group, per_index):
+            entries = _joined(tuple(cell.table for cell in members), len(members[0].outputs))
+            name = "_".join(dict.fromkeys(cell.name for cell in members))
+            atoms = [atom for cell in members for atom in cell.outputs]
+            builder.hold(value, atoms, zeros, lookup=Lookup(slot * size, entries, name))
+    if not fused:
+        _collect(builder, cells, layout, site)
+
+
+def _inputs(cells: Sequence[Cell], group: Sequence[int | None]) -> list[Form | None]:
+    nothing = (None,) * len(cells[0].inputs)
+    return [form for at in group for form in (nothing if at is None else cells[at].inputs)]
+
+
+def _indices(
+    cells: Sequence[Cell], group: Sequence[int | None], per_index: int
+) -> list[tuple[int, list[Cell]]]:
+    """The runs of cells that are looked up together, each with its first slot."""
+    runs = []
+    for first in range(0, len(group), per_index):
+        members = {
+            slot: cells[number]
+            for slot, number in enumerate(group[first : first + per_index], first)
+            if number is not None
+        }
+        if list(members) == list(range(first, first + len(members))):
+            runs.append((first, list(members.values())))
+        else:
+            runs += [(slot, [cell]) for slot, cell in members.items()]
+    return [run for run in runs if run[1]]
+
+
+@cache
+def _joined(tables: tuple[tuple[int, ...], ...], output_bits: int) -> tuple[int, ...]:
+    entries = [0]
+    for index, table in enumerate(tables):
+        entries = [high << (index * output_bits) | low for high in table for low in entries]
+    return tuple(entries)
+
+
+def _collect(builder: Builder, cells: Sequence[Cell], layout: Layout, site: Hashable) -> None:
+    """Makes the look-ups now, and puts each result where its index was."""
+    size, width = len(cells[0].outputs), builder.limb_bits
+    limbs: list[list[int | None]] = []
+    for group in layout:
+        atoms = [
+            atom for at in group for atom in ((None,) * size if at is None else cells[at].outputs)
+        ]
+        atoms += [None] * (-len(atoms) % width)
+        limbs += [atoms[low : low + width] for low in range(0, len(atoms), width)]
+    wants = [[ZERO if atom is None else frozenset((atom,)) for atom in limb] for limb in limbs]
+    word = builder.new_word()
+    for limb, value in zip(limbs, builder.demand(wants, (site, "results")), strict=True):
+        zeros = sum(1 << position for position, atom in enumerate(limb) if atom is None)
+        builder.hold(value, limb, zeros, word)
+
+
+def _look_up_wide(builder: Builder, cell: Cell, site: Hashable) -> None:
+    """An index wider than a limb: reads every page of the table, and keeps the right one."""
+    width, line = builder.limb_bits, builder.line
+    low, *high = builder.demand(split(cell.inputs, width), site)
+
+    def page(first: int, index_bits: int, shift: int) -> Value:
+        if index_bits == width:
+            entries = cell.table[first : first + (1 << width)]
+            value = line.emit(Kind.LOOKUP, low)
+            line.operations[-1].table = table_of(
+                (entry >> shift & ~(-1 << width) for entry in entries), cell.name
+            )
+            return value
+        bit = index_bits - 1
+        halves = page(first, bit, shift), page(first + (1 << bit), bit, shift)
+        return select(builder, high[bit // width - 1], bit % width, *halves)
+
+    for shift in range(0, len(cell.outputs), width):
+        builder.hold(page(0, len(cell.inputs), shift), cell.outputs[shift : shift + width])
