@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from lwcgen.generator.backend import Library
 from lwcgen.generator.plan.ir import Role
 
+BAKED_SYMBOLS = {Role.ENCRYPT: "baked_keys", Role.DECRYPT: "baked_decrypt_keys"}
+
 
 @dataclass(frozen=True, slots=True)
 class Variant:

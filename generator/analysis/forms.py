@@ -22,6 +22,8 @@ ONE: Form = frozenset({ONE_ATOM})
 def is_affine(node: Node) -> bool:
     if node.op in (Op.AND, Op.OR):
         return any(operand.op is Op.CONST for operand in node.operands)
+    if node.op in (Op.ROTL, Op.ROTR):
+        return node.operands[1].op is Op.CONST
     return node.op in (Op.WIRE, Op.XOR, Op.NOT, Op.LINEAR)
 
 
@@ -104,6 +106,9 @@ class Forms:
                 return tuple(left ^ right for left, right in zip(*operands, strict=True))
             case Op.NOT:
                 return tuple(form ^ ONE for form in operands[0])
+            case Op.ROTL | Op.ROTR:
+                amount = node.operands[1].value * (-1 if node.op is Op.ROTL else 1) % node.width
+                return operands[0][amount:] + operands[0][:amount]
             case Op.LINEAR:
                 sums = [ZERO] * node.width
                 for form, image in zip(operands[0], node.table, strict=True):

@@ -149,7 +149,7 @@ def _overlap(masks: Iterable[int]) -> bool:
 def _bits_behind(node: Node, mask: int) -> list[tuple[Node, int]]:
     """The bits of each operand that the bits `mask` of `node` depend on."""
     if node.op is not Op.WIRE:
-        bitwise = is_affine(node) and node.op is not Op.LINEAR
+        bitwise = is_affine(node) and node.op in (Op.XOR, Op.NOT, Op.AND, Op.OR)
         return [(operand, mask if bitwise else -1) for operand in node.operands]
     behind = []
     for index, low, width in node.fields:

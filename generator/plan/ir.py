@@ -151,6 +151,9 @@ class Role(Enum):
         return (Buffer.BLOCK,)
 
 
+SCHEDULE_OF = {Role.ENCRYPT: Role.ENCRYPT_SCHEDULE, Role.DECRYPT: Role.DECRYPT_SCHEDULE}
+
+
 @dataclass(eq=False, slots=True)
 class Function:
     role: Role

@@ -33,9 +33,17 @@ class Roller:
 
     def roll(self, rolling: Rolling) -> list[Statement]:
         """Constants are still operands in the result."""
-        if rolling.tight not in self._repeats:
-            self._repeats[rolling.tight] = self._choose(self._line, (), rolling.tight)
-        return self._build(self._line, self._repeats[rolling.tight], (), rolling, {})
+        return self._build(self._line, self._outermost(rolling.tight), (), rolling, {})
+
+    @property
+    def longest_period(self) -> int:
+        """The operations in a round, or 0 if there are no rounds to roll."""
+        return max((repeat.period for repeat in self._outermost(False)), default=0)
+
+    def _outermost(self, tight: bool) -> list[Repeat]:
+        if tight not in self._repeats:
+            self._repeats[tight] = self._choose(self._line, (), tight)
+        return self._repeats[tight]
 
     def _choose(
         self, line: Sequence[Operation], kept: Collection[Value], tight: bool

@@ -21,4 +21,3 @@ class Recipe:
     drifting: bool = True  # a sliced layout may change from round to round
     streamed_keys: bool = True  # round keys take in the constants and lie in order of use
     early_keys: bool = False  # round keys go in before a linear layer rather than after it
-    from_formulas: bool = False  # S-boxes that the spec writes as formulas count as S-boxes

@@ -20,6 +20,11 @@ class KeyReading:
     forms: Forms
     strands: tuple[tuple[Stage, ...], ...]
 
+    @property
+    def narrowest(self) -> int:
+        """The width of the narrowest word that it holds."""
+        return min((stage[0].width for each in self.strands for stage in each), default=1 << 30)
+
 
 def read_key(schedule: Sequence[Node], routines: Sequence[Routine]) -> KeyReading:
     strand_of = dict.fromkeys(schedule, 0)

@@ -1,0 +1,97 @@
+"""The whole path from a cipher to one self-checked variant."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from lwcgen.dsl import Cipher
+from lwcgen.dsl.errors import UsageError
+from lwcgen.generator.backend import Backend, Library
+from lwcgen.generator.backends import LOGIC_STYLES, backend_for
+from lwcgen.generator.costs import Costs
+from lwcgen.generator.options import Options
+from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.planner.planner import Planner, Readings
+from lwcgen.generator.search.candidates import Candidate, Workshop
+from lwcgen.generator.search.drafts import DECRYPTION, ENCRYPTION, Design, Drafter
+from lwcgen.generator.search.objective import MESSAGE_BYTES, Objective
+from lwcgen.generator.search.outcome import variant_of
+from lwcgen.generator.selfcheck import self_check
+from lwcgen.generator.variant import Variant
+
+Progress = Callable[[str], None]
+
+_DESIGNS = {"speed": 2, "balanced": 3, "size": 4}
+_LINKS = 6
+
+
+def search(cipher: Cipher, options: Options, progress: Progress | None = None) -> Variant:
+    """Plans the cipher in many ways, compiles the promising plans, and checks the best.
+
+    The search is bounded by the work done, never by the clock, so its answer is always the same.
+    """
+    backend = backend_for(options)
+    objective = Objective(options)
+    wanted = {None: [ENCRYPTION, DECRYPTION], "encrypt": [ENCRYPTION], "decrypt": [DECRYPTION]}[
+        options.only
+    ]
+    roles = (Role.ENCRYPT, Role.DECRYPT) if cipher.key else (Role.PERMUTE, Role.UNPERMUTE)
+    blocks = max(MESSAGE_BYTES // cipher.block_bytes, 1)
+    workshop = Workshop(backend, objective, [roles[direction] for direction in wanted], blocks)
+
+    designs = _draft(cipher, wanted, backend, objective, progress)
+    candidates = [each for design in designs for each in workshop.candidates(design)]
+    candidate, library = _link_best(candidates, backend, workshop, objective)
+    variant = variant_of(candidate, library, options)
+    self_check(cipher, variant, options.key)
+    return variant
+
+
+def _draft(
+    cipher: Cipher,
+    wanted: Sequence[int],
+    backend: Backend[Any],
+    objective: Objective,
+    progress: Progress | None,
+) -> list[Design]:
+    options = objective.options
+    routines = [cipher.encryption, *([cipher.decryption] if DECRYPTION in wanted else [])]
+    readings = Readings(cipher.schedule, routines, cipher.source.text)
+    designs = []
+    for limb_bits in _limb_widths(backend, options):
+        for goal in objective.goals:
+            costs = Costs(backend.cost, LOGIC_STYLES[options.arch], limb_bits, goal)
+            drafter = Drafter(readings, Planner(costs, progress), objective)
+            designs += drafter.designs(wanted, _DESIGNS[options.profile])
+    return designs
+
+
+def _limb_widths(backend: Backend[Any], options: Options) -> Sequence[int]:
+    if options.word_width is None:
+        return backend.limb_widths[:2]
+    if options.word_width not in backend.limb_widths:
+        offered = " or ".join(map(str, sorted(backend.limb_widths)))
+        raise UsageError(f"--word-width must be {offered} for this --arch and --lang")
+    return [options.word_width]
+
+
+def _link_best(
+    candidates: list[Candidate], backend: Backend[Any], workshop: Workshop, objective: Objective
+) -> tuple[Candidate, Library]:
+    """Links the best few by estimate, since only linking tells the exact figures."""
+    estimates = {candidate: workshop.estimate(candidate) for candidate in candidates}
+    ranked = objective.ranked(candidates, estimates.__getitem__)
+    # Linking for size shares code, which an estimate cannot see; so each design gets its chance.
+    firsts = {candidate.design: candidate for candidate in reversed(ranked)}.values()
+    chosen = [*ranked[: 1 if objective.only_speed else _LINKS]]
+    if not objective.only_speed:
+        chosen += [candidate for candidate in firsts if candidate not in chosen]
+    libraries = {
+        candidate: backend.link(
+            {role: part.compiled for role, part in candidate.parts.items()}, candidate.goal
+        )
+        for candidate in chosen
+    }
+    merits = {each: workshop.merit(each, library.figures) for each, library in libraries.items()}
+    best = objective.ranked(chosen, merits.__getitem__)[0]
+    objective.require_fit(merits[best])
+    return best, libraries[best]

@@ -1,0 +1,136 @@
+"""Compiles the functions of a design in several shapes, and puts them together."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from lwcgen.generator.backend import Backend, Compiled, Figures, Goal
+from lwcgen.generator.plan.finish import finish
+from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role, operations
+from lwcgen.generator.plan.roll import Rolling
+from lwcgen.generator.search.drafts import Design, Draft
+from lwcgen.generator.search.objective import Merit, Objective, pareto
+
+_FACTORS = (2, 3, 4, 6, 8)
+_LONGEST_UNROLLED_BODY = 450  # operations
+_LONGEST_STRAIGHT_LINE = 5000
+_SCHEDULE_DRAFTS = 3
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Part:
+    """One compiled function."""
+
+    function: Function
+    compiled: Compiled
+    unroll: int | None  # None if it has no loop
+
+    @property
+    def flash(self) -> int:
+        return self.compiled.code_bytes + sum(table.size for table in self.compiled.tables)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Candidate:
+    design: Design
+    parts: Mapping[Role, Part]
+    goal: Goal
+
+
+class Workshop:
+    def __init__(
+        self, backend: Backend[Any], objective: Objective, roles: Sequence[Role], blocks: int
+    ) -> None:
+        """`roles` has the function of each wanted direction; a message is `blocks` long."""
+        self._backend = backend
+        self._objective = objective
+        self._roles = roles
+        self._blocks = blocks
+        self._baked = objective.options.key is not None
+        self._parts: dict[tuple[Draft, Role], list[Part]] = {}
+
+    def candidates(self, design: Design) -> Iterator[Candidate]:
+        choices = {
+            role: self._front([direction.cipher], role)
+            for role, direction in zip(self._roles, design.directions, strict=True)
+        }
+        scheduled = [SCHEDULE_OF[role] for role in self._roles if role in SCHEDULE_OF]
+        if not self._baked:
+            for role, owner in zip(scheduled, design.key_owners, strict=False):
+                choices[role] = self._front(owner.schedules[:_SCHEDULE_DRAFTS], role)
+        goal = design.directions[0].cipher.costs.goal
+        for chosen in product(*choices.values()):
+            parts = dict(zip(choices, chosen, strict=True))
+            if design.shared and not self._baked:
+                parts[Role.DECRYPT_SCHEDULE] = parts[Role.ENCRYPT_SCHEDULE]
+            yield Candidate(design, parts, goal)
+
+    def estimate(self, candidate: Candidate) -> Merit:
+        """Its merit before linking, which may add padding and may share code."""
+        compiled = {role: part.compiled for role, part in candidate.parts.items()}
+        distinct = {id(each): each for each in compiled.values()}.values()
+        tables = frozenset().union(*(each.tables for each in distinct))
+        flash = sum(each.code_bytes for each in distinct) + sum(table.size for table in tables)
+        cycles = {role: each.cycles for role, each in compiled.items()}
+        stack = {role: each.stack_bytes for role, each in compiled.items()}
+        return self.merit(candidate, Figures(cycles, stack, flash, 0, exact=False))
+
+    def merit(self, candidate: Candidate, figures: Figures) -> Merit:
+        design = candidate.design
+        blocks = [figures.cycles[role] for role in self._roles]
+        schedules = [
+            figures.cycles[role] for role in SCHEDULE_OF.values() if role in figures.cycles
+        ]
+        keys = 0 if self._baked else max(each.keys.size for each in design.directions)
+        return Merit(
+            work=self._blocks * sum(blocks) + sum(schedules[: len(design.key_owners)]),
+            flash=figures.flash_bytes,
+            ram=keys + figures.static_ram_bytes + max(figures.stack_bytes.values()),
+            block_cycles=max(blocks),
+            slowest_call=max(figures.cycles.values()),
+        )
+
+    def _front(self, drafts: Sequence[Draft], role: Role) -> list[Part]:
+        for draft in drafts:
+            if (draft, role) not in self._parts:
+                self._parts[draft, role] = list(self._compile(draft, role))
+        watch_stack = self._objective.options.max_ram is not None
+        return pareto(
+            [part for draft in drafts for part in self._parts[draft, role]],
+            lambda part: (
+                part.compiled.cycles,
+                part.flash,
+                watch_stack * part.compiled.stack_bytes,
+            ),
+        )
+
+    def _compile(self, draft: Draft, role: Role) -> Iterator[Part]:
+        lengths = set()
+        for rolling in self._rollings(draft, role):
+            function = finish(draft.roller, rolling, role, draft.costs.limb_bits)
+            length = sum(1 for _ in operations(function.body))
+            if length not in lengths:
+                lengths.add(length)
+                loops = any(isinstance(statement, Loop) for statement in function.body)
+                compiled = self._backend.compile(function, draft.costs.goal)
+                yield Part(function, compiled, rolling.unroll if loops else None)
+
+    def _rollings(self, draft: Draft, role: Role) -> Iterator[Rolling]:
+        straight = Rolling(unroll=len(draft.line) + 1)
+        pinned = self._objective.options.unroll
+        is_cipher = role in self._roles
+        if pinned is not None and is_cipher:
+            yield straight if pinned == "full" else Rolling(pinned)
+            return
+        yield Rolling()
+        if not self._objective.only_speed:
+            yield Rolling(tight=True)
+        small = draft.costs.goal.cycles_per_byte > 1
+        period = draft.roller.longest_period
+        for factor in _FACTORS[: 1 if small else None]:
+            if 0 < factor * period <= _LONGEST_UNROLLED_BODY * (2 if factor == 2 else 1):
+                yield Rolling(factor)
+        if is_cipher and draft.costs.goal.cycles_per_byte < 0.01:
+            if len(draft.line) <= _LONGEST_STRAIGHT_LINE:
+                yield straight

@@ -1,0 +1,208 @@
+"""Plans that have been estimated but not compiled, and the choice of which deserve to be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
+
+from lwcgen.generator.costs import Costs
+from lwcgen.generator.plan.finish import finish
+from lwcgen.generator.plan.ir import Operation, Role, Table, operations
+from lwcgen.generator.plan.parking import most_live, park, reload_stored
+from lwcgen.generator.plan.roll import Roller, Rolling
+from lwcgen.generator.planner.expanded_key import ExpandedKey
+from lwcgen.generator.planner.planner import Planner, Readings
+from lwcgen.generator.planner.recipe import Recipe, Technique
+from lwcgen.generator.search.knobs import Knobs, sharing_pairs
+from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
+
+ENCRYPTION, DECRYPTION = 0, 1
+
+_WORTH_TUNING = 1.7  # times the best technique's score
+_WORTH_A_CIRCUIT_SEARCH = 1.35
+_ROOMY_KEY_BYTES = 640  # speed is not bought with a larger expanded key than this
+_CROWDED_BYTES = 64  # of live values, beyond which a schedule parks some in the expanded key
+
+
+@dataclass(eq=False)
+class Draft:
+    """One function as a straight line."""
+
+    line: list[Operation]
+    costs: Costs
+
+    @cached_property
+    def roller(self) -> Roller:
+        return Roller(self.line, self.costs)
+
+    @cached_property
+    def cycles(self) -> float:
+        return self.costs.of_line(self.line).cycles
+
+    @cached_property
+    def rolled(self) -> tuple[float, frozenset[Table]]:
+        """The bytes of code, and the tables."""
+        rolling = Rolling(tight=self.costs.goal.cycles_per_byte > 1)
+        function = finish(self.roller, rolling, Role.ENCRYPT, self.costs.limb_bits)
+        line = list(operations(function.body))
+        used = (each.table or (each.address and each.address.base) for each in line)
+        return self.costs.of_line(line).size, frozenset(t for t in used if isinstance(t, Table))
+
+
+@dataclass(eq=False)
+class Direction:
+    """Encryption or decryption by one recipe, with the schedules that would feed it."""
+
+    recipe: Recipe
+    cipher: Draft
+    keys: ExpandedKey
+    make_schedules: Callable[[], list[Draft]]
+
+    @cached_property
+    def schedules(self) -> list[Draft]:
+        return self.make_schedules()
+
+
+@dataclass(frozen=True, slots=True)
+class Design:
+    """The wanted directions. If they share an expanded key, it is the last one's."""
+
+    directions: tuple[Direction, ...]
+    shared: bool
+
+    @property
+    def key_owners(self) -> tuple[Direction, ...]:
+        return self.directions[-1:] if self.shared else self.directions
+
+
+class Drafter:
+    """Drafts one cipher with one planner."""
+
+    def __init__(self, readings: Readings, planner: Planner, objective: Objective) -> None:
+        self._readings = readings
+        self._planner = planner
+        self._objective = objective
+        self._keyed = readings.key.key is not None
+        self._blocks = max(8 * MESSAGE_BYTES // readings.routines[0].block.width, 1)
+        self._direction = cache(self._plan_direction)
+        self._schedules: dict[Any, list[Draft]] = {}
+
+    def designs(self, wanted: Sequence[int], count: int) -> list[Design]:
+        """The `count` most promising designs."""
+        shortlists = [self._shortlist(direction) for direction in wanted]
+        if len(wanted) == 1:
+            return self.best([Design((each,), False) for each in shortlists[0]], count)
+        forced = self._objective.options.shared_schedule
+        designs = []
+        if not forced:
+            designs += [Design((a, b), False) for a in shortlists[0] for b in shortlists[1]]
+        if self._keyed:
+            recipes = dict.fromkeys(each.recipe for shortlist in shortlists for each in shortlist)
+            pairs = dict.fromkeys(pair for recipe in recipes for pair in sharing_pairs(recipe))
+            for first, second in pairs:
+                encryption = self._direction(ENCRYPTION, first, False, None)
+                decryption = self._direction(DECRYPTION, second, False, encryption)
+                if forced or decryption.keys.size == encryption.keys.size:
+                    designs.append(Design((encryption, decryption), True))
+        return self.best(designs, count)
+
+    def best(self, designs: list[Design], count: int) -> list[Design]:
+        merits = {design: self.merit(design) for design in designs}
+        if self._objective.has_budget:
+            front = pareto(designs, lambda design: merits[design][:3])
+            return front[:: max(len(front) // count, 1)] + front[-1:]
+        return sorted(designs, key=lambda design: self._score(merits[design]))[:count]
+
+    def merit(self, design: Design, *, with_schedules: bool = True) -> Merit:
+        drafts = [each.cipher for each in design.directions]
+        work = self._blocks * sum(draft.cycles for draft in drafts)
+        if with_schedules and self._objective.options.key is None:
+            drafts += [draft for each in design.key_owners for draft in each.schedules[:1]]
+            work += sum(draft.cycles for draft in drafts[len(design.directions) :])
+        ram = max(each.keys.size for each in design.directions)
+        return Merit(work, self._flash(drafts), ram)
+
+    def _flash(self, drafts: Sequence[Draft]) -> float:
+        if self._objective.only_speed:
+            return 0
+        tables = frozenset().union(*(draft.rolled[1] for draft in drafts))
+        return sum(draft.rolled[0] for draft in drafts) + sum(table.size for table in tables)
+
+    def _score(self, merit: Merit) -> float:
+        """Under a budget, each goal explores its own end of the trade-off."""
+        if self._objective.has_budget:
+            score = merit.flash if self._planner.costs.goal.cycles_per_byte > 1 else merit.work
+        else:
+            score = self._objective.score(merit)
+        return score * (2 if merit.ram > _ROOMY_KEY_BYTES else 1)
+
+    def _shortlist(self, direction: int) -> list[Direction]:
+        """The best recipe of each technique that is in the running, found one knob at a time."""
+        objective = self._objective
+        knobs = Knobs(
+            objective.options,
+            self._readings.routines[direction],
+            self._planner.costs.limb_bits,
+            self._keyed,
+        )
+
+        @cache
+        def score(recipe: Recipe) -> float:
+            quick = recipe.technique is Technique.SLICED or not recipe.table_bits
+            design = Design((self._direction(direction, recipe, quick, None),), False)
+            return self._score(self.merit(design, with_schedules=not objective.only_speed))
+
+        recipes = sorted(knobs.starts(), key=score)
+        tuned: list[Recipe] = []
+        for recipe in recipes:
+            if score(recipe) > _WORTH_TUNING * score(min([*tuned, recipes[0]], key=score)):
+                continue
+            for settings in knobs.turns(recipe.technique, objective.only_speed):
+                options = [replace(recipe, **each) for each in settings]  # type: ignore[arg-type]
+                recipe = min([recipe, *options], key=score)
+            tuned.append(recipe)
+        bar = min(map(score, tuned)) * _WORTH_A_CIRCUIT_SEARCH
+        return [
+            self._direction(direction, recipe, False, None)
+            for recipe in sorted(tuned, key=score)
+            if score(recipe) <= bar or not (objective.only_speed or recipe.technique == "sliced")
+        ]
+
+    def _plan_direction(
+        self, direction: int, recipe: Recipe, quick: bool, sharing: Direction | None
+    ) -> Direction:
+        keys = ExpandedKey(recipe.streamed_keys, sharing.keys if sharing else None)
+        line = self._planner.cipher(self._readings, direction, recipe, keys, quick)
+        backwards = direction == DECRYPTION and not sharing
+
+        def schedules() -> list[Draft]:
+            if not self._keyed:
+                return []
+            key = (tuple(keys.slots), backwards, recipe.table_bits)
+            if key not in self._schedules:
+                drafts = list(self._schedule_drafts(recipe, keys, backwards))
+                self._schedules[key] = sorted(
+                    drafts, key=lambda each: self._score(Merit(each.cycles, self._flash([each])))
+                )
+            return self._schedules[key]
+
+        return Direction(recipe, Draft(line, self._planner.costs), keys, schedules)
+
+    def _schedule_drafts(
+        self, cipher: Recipe, keys: ExpandedKey, backwards: bool
+    ) -> Iterator[Draft]:
+        costs = self._planner.costs
+        recipe = Recipe(Technique.WORDS, cipher.table_bits)
+        recipes = [recipe]
+        if self._readings.key.narrowest < costs.limb_bits:
+            recipes.append(replace(recipe, packed=False))
+        for recipe in recipes:
+            line = self._planner.schedule(self._readings, recipe, keys, backwards)
+            if most_live(line) * costs.limb_bits > 8 * _CROWDED_BYTES:
+                line = min(line, park(line, costs.limb_bits), key=most_live)
+            yield Draft(line, costs)
+            reloading = reload_stored(line, 32 // costs.limb_bits + 1)
+            if most_live(reloading) < most_live(line):
+                yield Draft(reloading, costs)

@@ -1,0 +1,73 @@
+"""Describes the winning candidate."""
+
+from lwcgen.generator.backend import Library
+from lwcgen.generator.options import Options
+from lwcgen.generator.plan import evaluate
+from lwcgen.generator.plan.finish import finish
+from lwcgen.generator.plan.ir import Buffer, Kind, Role, operations
+from lwcgen.generator.plan.roll import Rolling
+from lwcgen.generator.planner.recipe import Technique
+from lwcgen.generator.search.candidates import Candidate, Part
+from lwcgen.generator.search.drafts import Direction
+from lwcgen.generator.variant import BAKED_SYMBOLS, Variant
+
+_CIPHER_ROLES = (Role.ENCRYPT, Role.DECRYPT, Role.PERMUTE, Role.UNPERMUTE)
+
+
+def variant_of(candidate: Candidate, library: Library, options: Options) -> Variant:
+    design, parts = candidate.design, candidate.parts
+    directions = dict(zip(filter(parts.get, _CIPHER_ROLES), design.directions, strict=True))
+    slots = [slot for each in design.directions for slot in each.keys.slots]
+    alignment = max((slot.address.size for slot in slots), default=1)
+    keys_bytes = max(each.keys.size for each in design.directions)
+    if Role.ENCRYPT in parts or Role.DECRYPT in parts:
+        # C has no empty structure, even for a cipher that ignores its key.
+        keys_bytes = max(keys_bytes + -keys_bytes % alignment, 1)
+
+    choices = {role.value: _describe(each, parts[role]) for role, each in directions.items()}
+    choices["word width"] = str(next(iter(parts.values())).function.limb_bits)
+    if keys_bytes:
+        choices["schedule"] = "stored" if options.key is None else "baked into flash"
+        choices["schedule"] += ", shared by both directions" * design.shared
+    baked = {
+        BAKED_SYMBOLS[role]: _expand(
+            design.key_owners[-1] if design.shared else each, key, keys_bytes
+        )
+        for role, each in directions.items()
+        if (key := options.key) is not None and role in BAKED_SYMBOLS
+    }
+    return Variant(
+        library=library,
+        roles=tuple(role for role in Role if role in parts),
+        keys_bytes=keys_bytes,
+        keys_alignment=alignment,
+        shared_schedule=design.shared,
+        secret_lookups=any(
+            operation.kind is Kind.LOOKUP
+            for part in parts.values()
+            for operation in operations(part.function.body)
+        ),
+        choices=choices,
+        baked=baked,
+    )
+
+
+def _describe(direction: Direction, part: Part) -> str:
+    recipe = direction.recipe
+    words = [recipe.technique.value]
+    tables = {each.table for each in operations(part.function.body) if each.table}
+    if tables:
+        bits = max(len(table.entries) for table in tables).bit_length() - 1
+        words.append(f"{len(tables)} table{'s' * (len(tables) > 1)} of {bits} index bits")
+    if recipe.technique is Technique.SLICED:
+        words.append("layout free to drift" if recipe.drifting else "fixed layout")
+    words.append({None: "no loop", 1: "rolled"}.get(part.unroll, f"unrolled {part.unroll} times"))
+    return ", ".join(words)
+
+
+def _expand(direction: Direction, key: bytes, size: int) -> bytes:
+    draft = direction.schedules[0]
+    function = finish(draft.roller, Rolling(), Role.ENCRYPT_SCHEDULE, draft.costs.limb_bits)
+    keys = bytearray(size)
+    evaluate.run(function, {Buffer.KEY: bytearray(key), Buffer.KEYS: keys})
+    return bytes(keys)
