@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from lwcgen import __version__
 from lwcgen.cli.output import print_json
-from lwcgen.dsl.errors import InternalError, LwcgenError, UsageError
+from lwcgen.dsl.errors import InternalError, LwcgenError, SpecError, UsageError
 
 COMMANDS = ("check", "run", "verify", "bench", "list", "doctor")
 DEFAULT_COMMAND = "generate"
@@ -132,7 +132,7 @@ def _report(error: LwcgenError, as_json: bool) -> int:
             f"lwcgen: internal error: {error}\n"
             "This is a defect of lwcgen. Please report it, with the spec and the command."
         )
-    elif hasattr(error, "position"):
+    elif isinstance(error, SpecError):
         message = str(error)
     else:
         message = f"lwcgen: error: {error}"

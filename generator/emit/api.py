@@ -1,0 +1,64 @@
+"""What one variant's header declares, as the templates need to know it."""
+
+from dataclasses import dataclass
+
+from lwcgen.generator.emit.request import Request
+from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.variant import Variant
+
+
+@dataclass(frozen=True, slots=True)
+class Api:
+    prefix: str
+    block_bytes: int
+    key_bytes: int
+    keys_bytes: int
+    keys_alignment: int
+    alignment: int  # what the core functions need of a block and a key
+    encrypts: bool
+    decrypts: bool
+    shared_schedule: bool
+    baked: tuple[str, ...]  # the ends of the baked keys' symbols
+    batches: bool
+
+    @property
+    def macro_prefix(self) -> str:
+        return self.prefix.upper()
+
+    @property
+    def index_type(self) -> str:
+        """A C type that counts the bytes of a block."""
+        return "uint8_t" if self.block_bytes <= 0xFF else "size_t"
+
+    @property
+    def directions(self) -> list[tuple[str, str]]:
+        """Each direction that exists, with the end of its key type's name."""
+        both = (("encrypt", "keys", self.encrypts), ("decrypt", "decrypt_keys", self.decrypts))
+        return [(direction, keys) for direction, keys, exists in both if exists]
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        if not self.key_bytes:
+            return ()
+        chained = tuple(f"cbc_{direction}" for direction, _ in self.directions)
+        return (*chained, "ctr_start", "ctr_xor") if self.encrypts else chained
+
+
+def api_of(request: Request, variant: Variant) -> Api:
+    cipher, options = request.cipher, request.options
+    # C has no empty array, and pads a struct to its alignment.
+    keys_bytes = max(variant.keys_bytes, 1) if cipher.key_bytes else 0
+    keys_alignment = max(variant.keys_alignment, 1)
+    return Api(
+        prefix=request.prefix,
+        block_bytes=cipher.block_bytes,
+        key_bytes=cipher.key_bytes,
+        keys_bytes=keys_bytes + -keys_bytes % keys_alignment,
+        keys_alignment=keys_alignment,
+        alignment=request.architecture.alignment if options.aligned else 1,
+        encrypts=not {Role.ENCRYPT, Role.PERMUTE}.isdisjoint(variant.roles),
+        decrypts=not {Role.DECRYPT, Role.UNPERMUTE}.isdisjoint(variant.roles),
+        shared_schedule=variant.shared_schedule,
+        baked=tuple(variant.baked),
+        batches=options.arch == "x86-64" and cipher.key_bytes > 0,
+    )

@@ -1,0 +1,82 @@
+"""Replaces one prefix's files in a folder, as a whole or not at all, and touches no other."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from lwcgen.dsl.errors import LwcgenError, UsageError
+from lwcgen.generator.emit.description import signature
+from lwcgen.toolchain.manifest import ManifestError, read_manifest
+
+# How the names of generated files end. Without a manifest, these are known by their signature.
+_ENDINGS = (".h", ".S", ".ll", ".o", "_core.c", "_modes.c", "_batches.c", "_wipe.c", "_selftest.c")
+
+
+def check_usable(directory: Path) -> None:
+    """Fails early, before a search, for a folder that could not be written."""
+    existing = next(path for path in (directory, *directory.parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise UsageError(f"cannot write to {directory}: {existing} is not a folder")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise LwcgenError(f"cannot write to {directory}: no permission for {existing}")
+
+
+def replace(directory: Path, prefix: str, files: Mapping[str, bytes]) -> None:
+    try:
+        old = generated_names(directory, prefix)
+        for name in files:
+            if name not in old and os.path.lexists(directory / name):
+                raise LwcgenError(
+                    f"{directory / name} is in the way, and lwcgen did not write it; "
+                    "move it, or choose another --prefix or -o"
+                )
+        # A file that stays the same is left alone, so that `make` has nothing to do for it.
+        same = {name for name in old if (directory / name).read_bytes() == files.get(name)}
+        directory.mkdir(parents=True, exist_ok=True)
+        changed = {name: contents for name, contents in files.items() if name not in same}
+        _exchange(directory, [name for name in old if name not in same], changed)
+    except OSError as error:
+        raise LwcgenError(f"cannot write to {directory}: {error.strerror or error}") from error
+
+
+def generated_names(directory: Path, prefix: str) -> list[str]:
+    """The files that earlier runs with this prefix left."""
+    names = [prefix + ending for ending in _ENDINGS]
+    ours = [name for name in names if _is_signed(directory / name, prefix)]
+    record = directory / f"{prefix}.json"
+    if record.is_file():
+        try:
+            if manifest := read_manifest(record):
+                ours += [*(name for name in manifest.files if name in names), record.name]
+        except ManifestError:
+            ours.append(record.name)
+    return [name for name in dict.fromkeys(ours) if (directory / name).is_file()]
+
+
+def _is_signed(path: Path, prefix: str) -> bool:
+    return path.is_file() and f" {signature(prefix)}".encode() in path.read_bytes()
+
+
+def _exchange(directory: Path, old: list[str], new: Mapping[str, bytes]) -> None:
+    """Writes everything aside first; then only renames are left, and those can be undone."""
+    stage = Path(tempfile.mkdtemp(prefix=".lwcgen-", dir=directory))
+    try:
+        for name, contents in new.items():
+            (stage / name).write_bytes(contents)
+        moves = [(directory / name, stage / f"{name}.old") for name in old]
+        moves += [(stage / name, directory / name) for name in new]
+        with ExitStack() as undo:
+            for source, destination in moves:
+                undo.callback(_move_back, source, destination)
+                source.rename(destination)
+            undo.pop_all()
+    finally:
+        shutil.rmtree(stage)
+
+
+def _move_back(source: Path, destination: Path) -> None:
+    if not os.path.lexists(source):
+        destination.rename(source)

@@ -1,0 +1,114 @@
+"""The whole job: test the spec, search, render the files, and put them in place."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from lwcgen import __version__
+from lwcgen.generator.backend import Frame
+from lwcgen.generator.emit import folder
+from lwcgen.generator.emit.answers import known_answers
+from lwcgen.generator.emit.api import Api, api_of
+from lwcgen.generator.emit.description import banner, header_comment
+from lwcgen.generator.emit.request import Request
+from lwcgen.generator.search import search
+from lwcgen.generator.variant import Variant
+from lwcgen.templates import render
+from lwcgen.toolchain import manifest
+
+Progress = Callable[[str], None] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    manifest: manifest.Manifest
+    files: Mapping[str, bytes]  # by name, the manifest's included
+
+
+def generate(request: Request, progress: Progress = None) -> Output:
+    """Replaces the files of the request's prefix in its folder, as a whole or not at all."""
+    folder.check_usable(request.directory)
+    output = prepare(request, progress)
+    folder.replace(request.directory, request.prefix, output.files)
+    return output
+
+
+def prepare(request: Request, progress: Progress = None) -> Output:
+    """What `generate` would write."""
+    request.cipher.check_tests()
+    return render_variant(request, search(request.cipher, request.resolved, progress))
+
+
+def render_variant(request: Request, variant: Variant) -> Output:
+    api, answers, opening = api_of(request, variant), known_answers(request), banner(request)
+    predicted = _predicted(variant, api)
+    description = header_comment(request, variant, api, predicted, answers[0])
+    files = {f"{api.prefix}.h": render("header.h.j2", api=api, description=description)}
+    files |= variant.library.files(Frame(api.prefix, opening, variant.baked))
+    extras = {"modes": bool(api.modes), "batches": api.batches, "wipe": True, "selftest": True}
+    for name in (name for name, wanted in extras.items() if wanted):
+        text = render(f"{name}.c.j2", api=api, banner=opening, vectors=answers)
+        files[f"{api.prefix}_{name}.c"] = text
+    record = _manifest(request, variant, api, predicted, files)
+    return Output(record, files | {record.file_name: record.to_bytes()})
+
+
+def _predicted(variant: Variant, api: Api) -> manifest.Predicted:
+    figures = variant.library.figures
+    keys_in_ram = 0 if api.baked else api.keys_bytes
+    return manifest.Predicted(
+        cycles={role.value: figures.cycles[role] for role in variant.roles},
+        stack_bytes={role.value: figures.stack_bytes[role] for role in variant.roles},
+        flash_bytes=figures.flash_bytes,
+        static_ram_bytes=figures.static_ram_bytes,
+        ram_bytes=keys_in_ram + figures.static_ram_bytes + max(figures.stack_bytes.values()),
+        exact=figures.exact,
+    )
+
+
+def _manifest(
+    request: Request,
+    variant: Variant,
+    api: Api,
+    predicted: manifest.Predicted,
+    files: Mapping[str, bytes],
+) -> manifest.Manifest:
+    options = request.resolved
+    assert options.lang is not None
+    return manifest.Manifest(
+        generator=__version__,
+        prefix=request.prefix,
+        spec=_spec(request),
+        options=request.recorded_options,
+        target=manifest.Target(options.arch, options.mcu, options.lang),
+        api=manifest.Api(
+            block_bytes=api.block_bytes,
+            key_bytes=api.key_bytes,
+            keys_bytes=api.keys_bytes,
+            functions=tuple(role.value for role in variant.roles),
+            modes=api.modes,
+            shared_schedule=api.shared_schedule,
+            baked_key=options.key is not None,
+            aligned=options.aligned,
+            secret_lookups=variant.secret_lookups,
+        ),
+        files={name: manifest.digest(contents) for name, contents in files.items()},
+        choices=dict(variant.choices),
+        predicted=predicted,
+    )
+
+
+def _spec(request: Request) -> manifest.Spec:
+    cipher, source = request.cipher, request.cipher.source
+    path = None
+    if not source.bundled:
+        relative = os.path.relpath(os.path.realpath(source.path), request.directory.resolve())
+        path = Path(relative).as_posix()
+    return manifest.Spec(
+        text=source.text,
+        path=path,
+        bundled=Path(source.path).stem if source.bundled else None,
+        instance=cipher.instance,
+        defines=dict(cipher.defines),
+    )

@@ -1,0 +1,125 @@
+"""One run of the generator: its options checked against each other and the cipher."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from lwcgen.dsl import Cipher
+from lwcgen.dsl.errors import UsageError
+from lwcgen.dsl.wording import did_you_mean
+from lwcgen.generator.architectures import ARCHITECTURES, Architecture
+from lwcgen.generator.knobs import KNOBS, flag
+from lwcgen.generator.options import Options
+
+_HEADERS_THAT_ARE_INCLUDED = ("stddef", "stdint")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    cipher: Cipher
+    options: Options  # as given
+    prefix: str
+    directory: Path
+
+    @property
+    def architecture(self) -> Architecture:
+        return ARCHITECTURES[self.options.arch]
+
+    @property
+    def resolved(self) -> Options:
+        """The options with the part and the language filled in."""
+        part = self.architecture.part(self.options.mcu)
+        lang = self.architecture.language(self.options.lang)
+        return replace(self.options, mcu=part.name if part else None, lang=lang)
+
+    @property
+    def recorded_options(self) -> dict[str, str | int | bool | None]:
+        return {name: value for name, value in asdict(self.options).items() if name != "key"}
+
+    @property
+    def command(self) -> str:
+        """A command that asks for the same, but shows no key and no folder."""
+        return shlex.join(self._command_words())
+
+    def _command_words(self) -> Iterator[str]:
+        cipher = self.cipher
+        if cipher.source.bundled:
+            yield from ("lwcgen", cipher.instance)
+        else:
+            yield from ("lwcgen", Path(cipher.source.path).name)
+            if cipher.instance != cipher.name:
+                yield from ("--instance", cipher.instance)
+        for name, number in cipher.defines.items():
+            yield from ("-D", f"{name}={number}")
+        for name, value in self.recorded_options.items():
+            if value is True:
+                yield flag(name)
+            elif value is not None and value is not False:
+                yield from (flag(name), str(value))
+        if self.options.key is not None:
+            yield from ("--key-file", "FILE")
+        if self.prefix != cipher.instance:
+            yield from ("--prefix", self.prefix)
+
+
+def make_request(
+    cipher: Cipher, options: Options, prefix: str | None = None, directory: Path | None = None
+) -> Request:
+    """Raises `UsageError` for whatever can be refused without a search."""
+    _check_values(options)
+    _check_combinations(options)
+    _check_against(cipher, options)
+    default_directory = Path("emitted", cipher.instance, f"{options.arch}-{options.profile}")
+    prefix = cipher.instance if prefix is None else prefix
+    _check_prefix(prefix)
+    return Request(cipher, options, prefix, directory or default_directory)
+
+
+def _check_values(options: Options) -> None:
+    for knob in KNOBS:
+        value = getattr(options, knob.name)
+        if not knob.allows(value):
+            hint = did_you_mean(
+                str(value), [each for each in knob.choices if isinstance(each, str)]
+            )
+            message = f"{flag(knob.name)} takes {knob.expected}, not `{value}`"
+            raise UsageError(f"{message}; {hint}" if hint else message)
+    architecture = ARCHITECTURES[options.arch]
+    architecture.part(options.mcu)
+    architecture.language(options.lang)
+
+
+def _check_combinations(options: Options) -> None:
+    on_the_fly, no_tables = options.schedule == "on-the-fly", options.tables == "none"
+    for clash, first, second in (
+        (no_tables and options.technique == "tables", "--tables none", "--technique tables"),
+        (no_tables and options.table_bits is not None, "--tables none", "--table-bits"),
+        (options.shared_schedule and options.only is not None, "--shared-schedule", "--only"),
+        (on_the_fly and options.key is not None, "--schedule on-the-fly", "a baked key"),
+    ):
+        if clash:
+            raise UsageError(f"{first} and {second} contradict each other; leave one out")
+
+
+def _check_against(cipher: Cipher, options: Options) -> None:
+    if not cipher.key_bytes:
+        for name in ("key", "schedule", "shared_schedule"):
+            if getattr(options, name) not in (None, False):
+                raise UsageError(f"{cipher.instance} is a permutation, so it takes no {flag(name)}")
+    elif options.key is not None and len(options.key) != cipher.key_bytes:
+        raise UsageError(
+            f"the key of {cipher.instance} has {cipher.key_bytes} bytes "
+            f"({2 * cipher.key_bytes} hex digits), but this one has {len(options.key)}"
+        )
+
+
+def _check_prefix(prefix: str) -> None:
+    if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,99}", prefix):
+        raise UsageError(
+            f"`{prefix}` cannot start the name of a C function; give --prefix a letter "
+            "followed by up to 99 letters, digits and underscores"
+        )
+    if prefix.lower() in _HEADERS_THAT_ARE_INCLUDED:
+        raise UsageError(f"{prefix}.h would hide the C library's header; choose another --prefix")

@@ -1,0 +1,142 @@
+"""The `Backend` that the search sees. Its figures are estimates, and printing comes last."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
+
+from lwcgen.generator.architectures import ARCHITECTURES
+from lwcgen.generator.backend import Cost, Environment, Figures, Frame, Goal
+from lwcgen.generator.plan import evaluate
+from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation, Role, Table, operations
+from lwcgen.generator.source.cpus import CPUS
+from lwcgen.generator.source.estimate import Estimator
+from lwcgen.generator.source.lower import Lowering
+from lwcgen.generator.source.memory import Placement
+from lwcgen.generator.source.terms import Step
+from lwcgen.generator.source.unit import Unit
+
+Printer = Callable[[Unit, Frame], dict[str, bytes]]
+
+# From this many cycles per byte up, neither inlining nor padding pays.
+_THRIFTY = 100
+
+
+def source_backend(
+    lang: str, arch: str, mcu: str | None, environment: Environment
+) -> "SourceBackend":
+    architecture = ARCHITECTURES[arch]
+    placement = Placement(architecture, architecture.part(mcu), CPUS[arch], environment, True)
+    return SourceBackend(_printer(lang), placement)
+
+
+def _printer(lang: str) -> Printer:
+    if lang == "llvm":
+        from lwcgen.generator.source.llvm import llvm_files
+
+        return llvm_files
+    from lwcgen.generator.source.c import c_files
+
+    return c_files
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class SourceFunction:
+    plan: Function
+    body: list[Step]
+    cycles: int
+    code_bytes: int
+    stack_bytes: int
+    tables: frozenset[Table]
+
+
+@dataclass(frozen=True, slots=True)
+class SourceLibrary:
+    unit: Unit
+    plans: Mapping[Role, Function]
+    figures: Figures
+    printer: Printer
+
+    def run(self, role: Role, memory: evaluate.Memory) -> None:
+        evaluate.run(self.plans[role], memory)
+
+    def files(self, frame: Frame) -> dict[str, bytes]:
+        return self.printer(self.unit, frame)
+
+
+class SourceBackend:
+    def __init__(self, printer: Printer, placement: Placement) -> None:
+        self._printer = printer
+        self._padded = placement
+        self._cpu = placement.cpu
+        self._lowerings = {inline: Lowering(self._cpu, inline) for inline in (False, True)}
+        self._costs: dict[Hashable, Cost] = {}
+
+    @property
+    def limb_widths(self) -> tuple[int, ...]:
+        return self._cpu.limb_widths
+
+    def cost(self, operation: Operation, limb_bits: int, goal: Goal) -> Cost:
+        key = (_shape(operation), limb_bits, _is_thrifty(goal))
+        if key not in self._costs:
+            body = self._lowering(goal).operation(operation, limb_bits)
+            self._costs[key] = Estimator(self._placement(goal)).steps(body)
+        return self._costs[key]
+
+    def compile(self, function: Function, goal: Goal) -> SourceFunction:
+        body = self._lowering(goal).function(function)
+        estimate = Estimator(self._placement(goal)).function(body)
+        read = (
+            each.address.base if each.address else each.table for each in operations(function.body)
+        )
+        tables = frozenset(each for each in read if isinstance(each, Table))
+        return SourceFunction(
+            function, body, estimate.cycles, estimate.code_bytes, estimate.stack_bytes, tables
+        )
+
+    def link(self, functions: Mapping[Role, SourceFunction], goal: Goal) -> SourceLibrary:
+        placement = self._placement(goal)
+        # A function names the baked key that it reads from program memory, so it serves no other.
+        may_alias = not placement.in_program_memory(Buffer.KEYS)
+        owners: dict[SourceFunction, Role] = {}
+        for role, function in functions.items():
+            owners.setdefault(function, role)
+        aliases = {
+            role: owners[each]
+            for role, each in functions.items()
+            if may_alias and owners[each] != role
+        }
+        own = {role: each for role, each in functions.items() if role not in aliases}
+        bodies = {role: each.body for role, each in own.items()}
+        unit = Unit(placement, bodies, aliases)
+        table_bytes = sum(table.size for table in unit.tables())
+        figures = Figures(
+            cycles={role: each.cycles for role, each in functions.items()},
+            stack_bytes={role: each.stack_bytes for role, each in functions.items()},
+            flash_bytes=table_bytes + sum(each.code_bytes for each in own.values()),
+            static_ram_bytes=table_bytes if placement.environment.tables_in_ram else 0,
+            exact=False,
+        )
+        plans = {role: each.plan for role, each in functions.items()}
+        return SourceLibrary(unit, plans, figures, self._printer)
+
+    def _lowering(self, goal: Goal) -> Lowering:
+        return self._lowerings[not _is_thrifty(goal)]
+
+    def _placement(self, goal: Goal) -> Placement:
+        return replace(self._padded, pads_tables=not _is_thrifty(goal))
+
+
+def _is_thrifty(goal: Goal) -> bool:
+    return goal.cycles_per_byte >= _THRIFTY
+
+
+def _shape(operation: Operation) -> Hashable:
+    """All that an operation's cost depends on."""
+    table, address = operation.table, operation.address
+    return (
+        operation.kind,
+        len(operation.results),
+        operation.number if operation.kind is not Kind.CONST else 0,
+        operation.picks,
+        table and (len(table.entries), table.entry_bytes),
+        address and (address.size, address.base if isinstance(address.base, Buffer) else None),
+    )

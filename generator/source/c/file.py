@@ -1,0 +1,106 @@
+"""Puts the core functions, their helpers and their tables into one C file."""
+
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lwcgen.generator.backend import Frame
+from lwcgen.generator.plan.ir import Buffer, Role, Table
+from lwcgen.generator.source.c.expressions import PART_NAMES, type_name
+from lwcgen.generator.source.c.functions import function_lines, routine_lines
+from lwcgen.generator.source.c.storage import Scope
+from lwcgen.generator.source.memory import table_bytes
+from lwcgen.generator.source.names import table_names
+from lwcgen.generator.source.terms import Routine
+from lwcgen.generator.source.unit import Unit, baked_name, keys_name
+from lwcgen.templates import render
+
+
+@dataclass(frozen=True, slots=True)
+class _Definition:
+    name: str
+    signature: str
+    lines: list[str]
+    summary: str = ""
+    inline: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Array:
+    name: str
+    type: str
+    count: int
+    alignment: int  # 0 for that of its type
+    lines: list[str]
+
+
+def c_files(unit: Unit, frame: Frame) -> dict[str, bytes]:
+    placement = unit.placement
+    scope = Scope(frame.prefix, placement, table_names(unit.tables()))
+    functions = [
+        _function(frame, role, function_lines(scope, role, body, baked_name(role, frame.baked)))
+        for role, body in unit.bodies.items()
+    ]
+    functions += [_alias(frame, role, owner) for role, owner in unit.aliases.items()]
+    routines = [_routine(scope, routine) for routine in unit.routines()]
+    text = render(
+        "core.c.j2",
+        frame=frame,
+        cpu=placement.cpu,
+        tables_in_ram=placement.environment.tables_in_ram,
+        needs=scope.needs,
+        part_names=PART_NAMES,
+        readers=scope.readers.values(),
+        tables=[_array(scope, table) for table in scope.table_names],
+        baked={name: _rows(data, 1) for name, data in frame.baked.items()},
+        routines=routines,
+        functions=functions,
+    )
+    return {f"{frame.prefix}_core.c": text}
+
+
+def _function(frame: Frame, role: Role, lines: list[str]) -> _Definition:
+    name = f"{frame.prefix}_{role.value}"
+    parameters = {
+        Buffer.BLOCK: "uint8_t *block",
+        Buffer.KEY: "const uint8_t *key",
+        Buffer.KEYS: f"{_keys_pointer(frame, role)}keys",
+    }
+    listed = ", ".join(parameters[buffer] for buffer in role.arguments)
+    return _Definition(name, f"void {name}({listed})", lines)
+
+
+def _keys_pointer(frame: Frame, role: Role) -> str:
+    constness = "" if Buffer.KEY in role.arguments else "const "
+    return f"{constness}{frame.prefix}_{keys_name(role)} *"
+
+
+def _alias(frame: Frame, role: Role, owner: Role) -> _Definition:
+    arguments = [
+        f"({_keys_pointer(frame, owner)})keys" if buffer is Buffer.KEYS else buffer.value
+        for buffer in role.arguments
+    ]
+    return _function(frame, role, [f"    {frame.prefix}_{owner.value}({', '.join(arguments)});"])
+
+
+def _routine(scope: Scope, routine: Routine) -> _Definition:
+    parameters = ", ".join(f"{type_name(each.bits)} {each.name}" for each in routine.parameters)
+    signature = f"{type_name(routine.result.bits)} {routine.name}({parameters})"
+    lines = routine_lines(scope, routine)
+    return _Definition(routine.name, signature, lines, routine.summary, routine.inline)
+
+
+def _array(scope: Scope, table: Table) -> _Array:
+    placement, name = scope.placement, scope.array(table)
+    if placement.in_program_memory(table):
+        alignment = placement.table_alignment(table) if placement.is_paged(table) else 0
+        return _Array(name, "uint8_t", table.size, alignment, _rows(table_bytes(table), 1))
+    lines = _rows(table.entries, table.entry_bytes)
+    return _Array(name, type_name(8 * table.entry_bytes), len(table.entries), 0, lines)
+
+
+def _rows(entries: Iterable[int], entry_bytes: int) -> list[str]:
+    suffix = "u" * (entry_bytes >= 4)
+    items = [f"0x{entry:0{2 * entry_bytes}x}{suffix}," for entry in entries]
+    per_row = {1: 16, 2: 8}.get(entry_bytes, 4)
+    return textwrap.wrap(" ".join(items), per_row * (len(items[0]) + 1) - 1) if items else []

@@ -1,0 +1,147 @@
+"""Spells one function's accesses to memory, and the moves of its cursors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lwcgen.generator.plan.ir import Buffer, Table
+from lwcgen.generator.source.c.cursors import Cursor
+from lwcgen.generator.source.c.expressions import Needs, Speller
+from lwcgen.generator.source.memory import Base, Placement, base_of
+from lwcgen.generator.source.terms import Form, Repeat, Term
+
+POINTERS = {Buffer.BLOCK: "block", Buffer.KEY: "key", Buffer.KEYS: "round_keys"}
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """A helper that reads `bits` at a byte offset of an array in program memory."""
+
+    name: str
+    array: str
+    bits: int
+    page_bytes: int  # the array's alignment if it lies within one page, else 0
+    chooses_bank: bool
+
+
+@dataclass(slots=True)
+class Scope:
+    """What all the functions of a file share."""
+
+    prefix: str
+    placement: Placement
+    table_names: Mapping[Table, str]
+    needs: Needs = field(default_factory=Needs)
+    readers: dict[str, Reader] = field(default_factory=dict)
+
+    def array(self, table: Table) -> str:
+        return f"{self.prefix}_{self.table_names[table]}_table"
+
+
+@dataclass(frozen=True, slots=True)
+class Storage:
+    scope: Scope
+    cursors: Mapping[Base, Cursor]
+    baked_name: str
+    only_page: Table | None
+
+    def read(self, term: Term, speller: Speller) -> str:
+        base = base_of(term)
+        assert base is not None
+        in_program_memory = self.scope.placement.in_program_memory(base)
+        if term.form is Form.LOAD:
+            index = self._index(term, base)
+        elif in_program_memory and term.bits > 8:
+            scaled = f"{term.bits // 8}u * {speller.operand(term.operands[0])}"
+            index = f"({self._offset_type(base)})({scaled})"
+        else:
+            index = speller.value(term.operands[0])
+        if in_program_memory:
+            return f"{self._reader(base, term.bits)}({index})"
+        if isinstance(base, Table):
+            return f"{self.scope.array(base)}[{index}]"
+        if term.bits == 8:
+            return f"{POINTERS[base]}[{index}]"
+        return f"{self._access('load', base, term.bits)}({_plus(POINTERS[base], index)})"
+
+    def write(self, term: Term, value: str) -> str:
+        base = base_of(term)
+        assert isinstance(base, Buffer)
+        index = self._index(term, base)
+        if term.bits == 8:
+            return f"{POINTERS[base]}[{index}] = {value};"
+        return f"{self._access('store', base, term.bits)}({_plus(POINTERS[base], index)}, {value});"
+
+    def offsets(self) -> dict[str, str]:
+        """The type of each cursor that is an integer, by its name."""
+        bases = [base for base in self.cursors if self._has_offset(base)]
+        return {self._cursor_name(base): self._offset_type(base) for base in bases}
+
+    def moves(self, loop: Repeat, when: str) -> list[str]:
+        """`when` names a field of `Moves`."""
+        lines = []
+        for base, cursor in self.cursors.items():
+            if loop in cursor.moves and (distance := getattr(cursor.moves[loop], when)):
+                lines.append(self._move(base, distance // self._unit(base)))
+        return lines
+
+    def _move(self, base: Base, distance: int) -> str:
+        name, sign = self._cursor_name(base), "+" if distance > 0 else "-"
+        if self._has_offset(base) and self._offset_type(base) == "uint8_t":
+            return f"{name} = (uint8_t)({name} {sign} {abs(distance)});"
+        return f"{name} {sign}= {abs(distance)};"
+
+    def _index(self, term: Term, base: Base) -> str:
+        displacement = self.cursors[base].displacements[term] // self._unit(base)
+        if not self._has_offset(base):
+            return str(displacement)
+        index = _plus(self._cursor_name(base), str(displacement))
+        return (
+            f"(uint8_t)({index})"
+            if displacement and self._offset_type(base) == "uint8_t"
+            else index
+        )
+
+    def _has_offset(self, base: Base) -> bool:
+        cursor = self.cursors[base]
+        can_point = isinstance(base, Buffer) and not self.scope.placement.in_program_memory(base)
+        return bool(cursor.moves) and not (can_point and cursor.stays_inside)
+
+    def _cursor_name(self, base: Base) -> str:
+        name = self.scope.table_names[base] if isinstance(base, Table) else POINTERS[base]
+        if isinstance(base, Table):
+            return f"{name}_table_offset"
+        return f"{name}_offset" if self._has_offset(base) else name
+
+    def _offset_type(self, base: Base) -> str:
+        return "uint8_t" if self.scope.placement.is_paged(base) else "size_t"
+
+    def _unit(self, base: Base) -> int:
+        """The bytes that an index counts in."""
+        is_typed = isinstance(base, Table) and not self.scope.placement.in_program_memory(base)
+        return base.entry_bytes if isinstance(base, Table) and is_typed else 1
+
+    def _access(self, verb: str, buffer: Buffer, bits: int) -> str:
+        alignment = self.scope.placement.alignment(buffer, bits // 8)
+        self.scope.needs.accesses.add((verb, bits, alignment))
+        return f"{verb}{bits}" + "_aligned" * (alignment > 1)
+
+    def _reader(self, base: Base, bits: int) -> str:
+        scope, placement = self.scope, self.scope.placement
+        chooses_bank = base != self.only_page
+        if isinstance(base, Table):
+            name = f"{scope.table_names[base]}{'_at' if chooses_bank else '_entry'}"
+            page_bytes = placement.table_alignment(base) if placement.is_paged(base) else 0
+            reader = Reader(name, scope.array(base), bits, page_bytes, chooses_bank)
+        else:
+            array = f"{scope.prefix}_{self.baked_name}.opaque.bytes"
+            reader = Reader(f"{self.baked_name}_{bits}_from", array, bits, 0, chooses_bank)
+        scope.readers[reader.name] = reader
+        return reader.name
+
+
+def _plus(name: str, index: str) -> str:
+    if index == "0":
+        return name
+    if index.startswith("-"):
+        return f"{name} - {index[1:]}"
+    return f"{name} + {index}" if index.isdigit() else f"{name} + ({index})"

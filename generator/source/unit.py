@@ -1,0 +1,43 @@
+"""A library's functions as terms: all that a printer of C or LLVM is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lwcgen.generator.plan.ir import Role, Table
+from lwcgen.generator.source.memory import Placement, base_of
+from lwcgen.generator.source.terms import Routine, Step, terms
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    placement: Placement
+    bodies: Mapping[Role, list[Step]]
+    aliases: Mapping[Role, Role]  # roles that another's function serves
+
+    def tables(self) -> list[Table]:
+        bases = (base_of(term) for body in self.bodies.values() for term in terms(body))
+        return list(dict.fromkeys(base for base in bases if isinstance(base, Table)))
+
+    def routines(self) -> list[Routine]:
+        """Those that are called, each after the ones that it calls."""
+        found: dict[str, Routine] = {}
+
+        def visit(body: list[Step]) -> None:
+            for term in terms(body):
+                if term.routine is not None and term.routine.name not in found:
+                    visit(term.routine.body)
+                    found[term.routine.name] = term.routine
+
+        for body in self.bodies.values():
+            visit(body)
+        return list(found.values())
+
+
+def keys_name(role: Role) -> str:
+    """How the type of a role's expanded key ends, and so does the symbol of a baked one."""
+    return "decrypt_keys" if role in (Role.DECRYPT, Role.DECRYPT_SCHEDULE) else "keys"
+
+
+def baked_name(role: Role, baked: Mapping[str, bytes]) -> str:
+    own = f"baked_{keys_name(role)}"
+    return own if own in baked else "baked_keys"

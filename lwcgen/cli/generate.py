@@ -1,0 +1,102 @@
+"""`lwcgen SPEC --arch ARCH`: the default command."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lwcgen.cli.arguments import add_spec_arguments, load_cipher
+from lwcgen.cli.key import add_key_arguments, given_key
+from lwcgen.cli.output import print_json, progress
+from lwcgen.generator.knobs import KNOBS, flag
+from lwcgen.generator.options import Options
+
+if TYPE_CHECKING:
+    from lwcgen.generator.emit import Output
+
+SUMMARY = "Compile a cipher's spec to a header and code that is tuned for one CPU."
+
+_SWITCHES = {
+    "shared_schedule": "one expanded key serves both directions",
+    "aligned": "you promise word-aligned blocks and keys",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_spec_arguments(parser)
+    for knob in KNOBS:
+        parser.add_argument(
+            flag(knob.name),
+            metavar="|".join(knob.values),
+            type=_number_or_word,
+            required=knob.name == "arch",
+            help=knob.summary,
+        )
+    parser.add_argument("--mcu", metavar="PART", type=str.lower, help="see `lwcgen list`")
+    for name, summary in _SWITCHES.items():
+        parser.add_argument(flag(name), action="store_true", help=summary)
+    add_key_arguments(parser, "bake this key's round keys into flash")
+    parser.add_argument(
+        "--prefix", metavar="NAME", help="of symbols and files; the instance's name"
+    )
+    parser.add_argument(
+        "-o", dest="directory", metavar="DIR", type=Path, help="emitted/<instance>/<arch>-<profile>"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lwcgen.generator.emit import generate, make_request
+
+    cipher = load_cipher(arguments)
+    names = [*(knob.name for knob in KNOBS), "mcu", *_SWITCHES]
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    options = Options(**given, key=given_key(arguments, cipher.key_bytes))
+    request = make_request(cipher, options, arguments.prefix, arguments.directory)
+    with progress() as say:
+        output = generate(request, say)
+    if arguments.json:
+        print_json(_document(output, request.directory))
+    else:
+        print("\n".join(_report(output, request.directory)))
+    return 0
+
+
+def _number_or_word(text: str) -> int | str:
+    try:
+        return int(text, 0)
+    except ValueError:
+        return text
+
+
+def _document(output: Output, directory: Path) -> dict[str, object]:
+    recorded = output.manifest.as_document()
+    return {
+        "version": 1,
+        "instance": output.manifest.spec.instance,
+        "directory": str(directory),
+        "files": list(output.files),
+        **{name: recorded[name] for name in ("prefix", "target", "api", "choices", "predicted")},
+    }
+
+
+def _report(output: Output, directory: Path) -> list[str]:
+    manifest, predicted = output.manifest, output.manifest.predicted
+    target, about = manifest.target, "" if predicted.exact else "about "
+    rows = [*manifest.choices.items(), ("", "")]
+    rows += [(name, f"{about}{cycles:,} cycles") for name, cycles in predicted.cycles.items()]
+    rows += [
+        ("flash", f"{about}{predicted.flash_bytes:,} bytes"),
+        ("RAM", f"{about}{predicted.ram_bytes:,} bytes"),
+    ]
+    width = max(len(name) for name, _ in rows)
+    lines = [
+        f"{manifest.spec.instance} for {target.mcu or target.arch} "
+        f"({target.lang}, {manifest.options['profile']})",
+        *(f"  {directory / name}" for name in output.files),
+        "",
+        *(f"  {name:{width}}  {value}".rstrip() for name, value in rows),
+    ]
+    if not predicted.exact:
+        lines += ["", "These figures are estimates: the compiler has the last word."]
+    return lines
