@@ -1,4 +1,4 @@
-"""Estimates for code that has not been compiled yet, built on a back end's own cost of each step."""
+"""Estimates for code that is not compiled yet, built on a back end's own cost of each step."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 

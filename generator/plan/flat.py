@@ -17,7 +17,7 @@ class Constant(Value):
 
     def __init__(self, numbers: int | Mapping[Passes, int]) -> None:
         self.name = ""
-        self.numbers = {(): numbers} if isinstance(numbers, int) else numbers
+        self.numbers: Mapping[Passes, int] = {(): numbers} if isinstance(numbers, int) else numbers
 
     @property
     def number(self) -> int:

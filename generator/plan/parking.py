@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 from lwcgen.generator.plan.flat import Constant, substitute
 from lwcgen.generator.plan.ir import Address, Kind, Operation, Value
@@ -50,7 +51,7 @@ def park(line: list[Operation], limb_bits: int) -> list[Operation]:
                 times[value].append(index)
     # Each value's longest wait, as its length and the use that ends it.
     waits = {
-        value: max((later - earlier, later) for earlier, later in zip(uses, uses[1:], strict=False))
+        value: max((later - earlier, later) for earlier, later in pairwise(uses))
         for value, uses in times.items()
         if len(uses) > 1 and line[uses[0]].kind is not Kind.LOAD
     }

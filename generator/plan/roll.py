@@ -12,6 +12,8 @@ from lwcgen.generator.plan.repeats import Repeat, find_repeats
 _LOOP_INSTRUCTIONS = 4  # to set up, count and branch
 _ROUND_OPERATIONS = 4  # no round is shorter
 _ROUNDS_SHARE = 8  # the rounds make up at least this fraction of their function
+_LONG_BODY = 200  # operations
+_MANY_PASSES = 16
 _TRIES = 12
 
 
@@ -68,6 +70,17 @@ class Roller:
                     break
         return sorted(chosen)
 
+    def _inner(
+        self, line: Sequence[Operation], kept: Collection[Value], rolling: Rolling
+    ) -> list[Repeat]:
+        """Inside a loop, only what runs long enough to be rounds of its own, unless tight."""
+        if rolling.tight:
+            return self._choose(line, kept, True)
+        if len(line) < _LONG_BODY or rolling.unroll > 1:
+            return []
+        repeats = self._choose(line, kept, False)
+        return [each for each in repeats if each.end - each.start > _MANY_PASSES * each.period]
+
     def _saves_bytes(
         self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value]
     ) -> bool:
@@ -113,17 +126,15 @@ class Roller:
     def _loop(self, folding: "_Folding", rolling: Rolling) -> Loop:
         head, tail = folding.body[: folding.exit], folding.body[folding.exit :]
         note = f"{folding.count} passes"
-        if not rolling.tight:
-            return Loop(folding.count, folding.carried, [*head], [*tail], note)
         inner = replace(rolling, unroll=1)
         renamed: dict[Value, Value] = {}
         following = {each.following for each in folding.carried}
         kept = {*following, *folding.aliases.values(), *(v for op in tail for v in op.operands)}
-        new_head = self._build(head, self._choose(head, kept, True), kept, inner, renamed)
+        new_head = self._build(head, self._inner(head, kept, rolling), kept, inner, renamed)
         tail = [substitute(operation, renamed) for operation in tail]
         kept = {renamed.get(value, value) for value in following}
         folding.aliases = {old: renamed.get(new, new) for old, new in folding.aliases.items()}
-        new_tail = self._build(tail, self._choose(tail, kept, True), kept, inner, renamed)
+        new_tail = self._build(tail, self._inner(tail, kept, rolling), kept, inner, renamed)
         for each in folding.carried:
             each.following = renamed.get(each.following, each.following)
         return Loop(folding.count, folding.carried, new_head, new_tail, note)

@@ -1,4 +1,4 @@
-"""Cleans a rolled plan: folds what its constants allow, drops dead code, and eases the registers."""
+"""Cleans a rolled plan: folds constants, drops dead code, and eases the registers."""
 
 from lwcgen.generator.plan.evaluate import compute
 from lwcgen.generator.plan.flat import Constant, substitute, without_dead

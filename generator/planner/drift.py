@@ -21,7 +21,7 @@ _FOLDS = 6
 
 
 class _Link(NamedTuple):
-    """The map into a layer. Its atoms count through the cells before it, so equal maps are equal."""
+    """The map into a layer. Its atoms count through the cells before, so equal maps are equal."""
 
     inputs: tuple[Bits, ...]  # by cell
     source_bits: int  # of each cell before

@@ -4,20 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from lwcgen.dsl.ir import Node, Op, Routine
-from lwcgen.generator.analysis.forms import ZERO, Bits, Form, Forms, is_affine
+from lwcgen.dsl.ir import Node, Routine
+from lwcgen.generator.analysis.forms import Forms
 from lwcgen.generator.analysis.stages import Reading, block_nodes, read_as_written, read_in_layers
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.ir import Buffer, Operation
 from lwcgen.generator.plan.reuse import reuse_rotations
 from lwcgen.generator.planner.builder import Builder, Keying, Line
-from lwcgen.generator.planner.cells import Cell, Layout, cells_of, in_block_order
-from lwcgen.generator.planner.drift import Drift
+from lwcgen.generator.planner.cells import Cell
 from lwcgen.generator.planner.expanded_key import ExpandedKey
+from lwcgen.generator.planner.layers import Layers, lay_out
 from lwcgen.generator.planner.linear.solve import Solver
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.planner.schedule import Scheduler, read_key
-from lwcgen.generator.planner.tables import paired_layout
 from lwcgen.generator.planner.walk import Walk
 from lwcgen.generator.synthesis.circuits import sbox_circuit
 from lwcgen.generator.synthesis.gates import Circuit
@@ -47,23 +46,21 @@ class Planner:
         self.costs = costs
         self._progress = progress
         self._solver = cache(self._new_solver)
-        self._layouts: dict[tuple[int, bool], list[Layout]] = {}
+        self._layers = cache(self._lay_out)
 
     def cipher(
         self, readings: Readings, direction: int, recipe: Recipe, keys: ExpandedKey, quick: bool
     ) -> list[Operation]:
-        """One direction. `keys` gains the round keys it reads; `quick` settles for fair circuits."""
-        routine = readings.routines[direction]
+        """One direction. `keys` gains the round keys it reads; `quick` takes fair circuits."""
         reading = readings.of(direction, recipe.technique is not Technique.WORDS)
         keying = Keying(keys, recipe.streamed_keys, recipe.early_keys)
         free_inversions = recipe.streamed_keys and readings.key.key is not None
         walk = self._walk(readings, reading.forms, recipe, keying, free_inversions, quick)
-        if recipe.technique is not Technique.WORDS:
-            self._lay_out(walk, reading, routine)
-        walk.load(routine.block, Buffer.BLOCK)
-        for stage in reading.stages:
-            walk.compute(stage)
-        walk.store(routine.result, reading.forms.bits(routine.result))
+        layout_knobs = Recipe(
+            recipe.technique, packed=recipe.packed, pairing=recipe.pairing, drifting=recipe.drifting
+        )
+        layers = self._layers(readings, direction, layout_knobs, bool(keys.slots))
+        walk.run(readings.routines[direction], reading.stages, layers)
         return reuse_rotations(walk.builder.line.finish(), self.costs)
 
     def schedule(
@@ -102,37 +99,11 @@ class Planner:
         builder = Builder(solver, Line(), keying)
         return Walk(builder, forms, recipe, synthesise, readings.source_lines)
 
-    def _lay_out(self, walk: Walk, reading: Reading, routine: Routine) -> None:
-        forms, recipe = reading.forms, walk.recipe
-        stages = [stage for stage in reading.stages if stage[0].op is Op.LOOKUP]
-        result = forms.bits(routine.result)
-        layers = in_block_order([cells_of(stage, forms) for stage in stages], result)
-        if recipe.technique is Technique.TABLES:
-            layouts = [paired_layout(cells, recipe, self.costs.limb_bits) for cells in layers]
-        elif layers:
-            key = (id(reading), recipe.drifting)
-            if key not in self._layouts:
-                opened = [
-                    [c._replace(inputs=_open(c.inputs, forms)) for c in each] for each in layers
-                ]
-                self._layouts[key] = Drift(walk.builder.solver, recipe.drifting).layouts(
-                    forms.atoms(routine.block), opened, _open(result, forms)
-                )
-            layouts = self._layouts[key]
-        for number, stage in enumerate(stages):
-            walk.lay_out(stage, layers[number], layouts[number])
-
-
-def _open(bits: Bits, forms: Forms) -> Bits:
-    """`bits` with each cut in them replaced by its definition, to show the layer behind it."""
-
-    def opened(form: Form) -> Form:
-        result = ZERO
-        for atom in form:
-            if atom > 0 and is_affine(node := forms.owner(atom)):
-                result ^= forms.definition(node)[forms.atoms(node).index(atom)]
-            else:
-                result ^= {atom}
-        return result
-
-    return tuple(map(opened, bits))
+    def _lay_out(
+        self, readings: Readings, direction: int, recipe: Recipe, mirrored: bool
+    ) -> Layers:
+        if recipe.technique is Technique.WORDS:
+            return Layers({}, None, None)
+        opposite = self._layers(readings, 0, recipe, False) if mirrored else None
+        routine, reading = readings.routines[direction], readings.of(direction, True)
+        return lay_out(routine, reading, recipe, self._solver(0, True), opposite)

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from lwcgen.generator.analysis.forms import ONE, ZERO, Bits, data_atom
+from lwcgen.generator.analysis.forms import ONE, ZERO, Bits
 from lwcgen.generator.plan.ir import Kind, Value
 from lwcgen.generator.planner.builder import Builder, Line, Want
 from lwcgen.generator.planner.cells import Cell, Layout, chunks
-from lwcgen.generator.planner.words import Seat
 from lwcgen.generator.synthesis.gates import Circuit, Gate, GateKind
 
 Synthesise = Callable[[Cell], Circuit]
@@ -26,16 +25,6 @@ def slice_wants(inputs: Sequence[Bits], layout: Layout) -> list[Want]:
         for group in layout
         for bit in range(len(inputs[0]))
     ]
-
-
-def slice_seats(cells: Sequence[Cell], layout: Layout) -> dict[int, Seat]:
-    """Where the layer wants each atom that is one of its input bits."""
-    return {
-        atom: (limb, position)
-        for limb, want in enumerate(slice_wants([cell.inputs for cell in cells], layout))
-        for position, form in enumerate(want)
-        if form and (atom := data_atom(form))
-    }
 
 
 def hold_slices(

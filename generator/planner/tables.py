@@ -2,15 +2,18 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cache
+from typing import TypeVar
 
-from lwcgen.generator.analysis.forms import ZERO, Form, data_atom
+from lwcgen.generator.analysis.forms import ZERO
 from lwcgen.generator.plan.ir import Kind, Value
-from lwcgen.generator.planner.builder import Builder
+from lwcgen.generator.planner.builder import Builder, Want
 from lwcgen.generator.planner.cells import Cell, Layout, chunks
 from lwcgen.generator.planner.linear.lookups import table_of
 from lwcgen.generator.planner.linear.problem import Lookup
 from lwcgen.generator.planner.recipe import Recipe
-from lwcgen.generator.planner.words import Seat, select, split
+from lwcgen.generator.planner.words import select, split
+
+T = TypeVar("T")
 
 
 def paired_layout(cells: Sequence[Cell], recipe: Recipe, limb_bits: int) -> Layout:
@@ -40,14 +43,23 @@ def standing_layout(builder: Builder, cells: Sequence[Cell], recipe: Recipe) -> 
     return standing + chunks(loose, max(builder.limb_bits // size, 1) if recipe.packed else 1)
 
 
-def table_seats(cells: Sequence[Cell], layout: Layout) -> dict[int, Seat]:
-    """Where the layer wants each atom that is one of its input bits."""
-    return {
-        atom: (limb, position)
-        for limb, group in enumerate(layout)
-        for position, form in enumerate(_inputs(cells, group))
-        if form and (atom := data_atom(form))
-    }
+def table_wants(bits: Sequence[Sequence[T]], layout: Layout) -> list[Sequence[T | None]]:
+    """The bits of each cell, side by side in the limbs of `layout`."""
+    nothing = (None,) * len(bits[0])
+    return [
+        [bit for at in group for bit in (nothing if at is None else bits[at])] for group in layout
+    ]
+
+
+def hold_limbs(
+    builder: Builder, limbs: Sequence[Sequence[int | None]], wants: Sequence[Want], site: Hashable
+) -> None:
+    """Computes `wants`, with zeros wherever they are silent, as the atoms `limbs`."""
+    width, word = builder.limb_bits, builder.new_word()
+    cleaned = [[*(form or ZERO for form in want), *[ZERO] * (width - len(want))] for want in wants]
+    for limb, value in zip(limbs, builder.demand(cleaned, site), strict=True):
+        used = sum(1 << position for position, atom in enumerate(limb) if atom is not None)
+        builder.hold(value, limb, ~(-1 << width) & ~used, word)
 
 
 def look_up_layer(
@@ -65,11 +77,11 @@ def look_up_layer(
             _look_up_wide(builder, cell, site)
         return
     per_index = max(min(recipe.table_bits, width) // size, 1)
-    wants = [_inputs(cells, group) for group in layout]
     # An index that has a limb to itself is made clean now, which saves masking it later.
     clean = [len(group) <= per_index and None not in group for group in layout]
     wants = [
-        want + [ZERO] * (width - len(want)) * flag for want, flag in zip(wants, clean, strict=True)
+        [*want, *[ZERO] * (width - len(want)) * flag]
+        for want, flag in zip(table_wants([c.inputs for c in cells], layout), clean, strict=True)
     ]
     for group, value, is_clean in zip(layout, builder.demand(wants, site), clean, strict=True):
         zeros = ~(-1 << width) & -1 << (len(group) * size) if is_clean else 0
@@ -80,11 +92,6 @@ def look_up_layer(
             builder.hold(value, atoms, zeros, lookup=Lookup(slot * size, entries, name))
     if not fused:
         _collect(builder, cells, layout, site)
-
-
-def _inputs(cells: Sequence[Cell], group: Sequence[int | None]) -> list[Form | None]:
-    nothing = (None,) * len(cells[0].inputs)
-    return [form for at in group for form in (nothing if at is None else cells[at].inputs)]
 
 
 def _indices(
@@ -115,19 +122,14 @@ def _joined(tables: tuple[tuple[int, ...], ...], output_bits: int) -> tuple[int,
 
 def _collect(builder: Builder, cells: Sequence[Cell], layout: Layout, site: Hashable) -> None:
     """Makes the look-ups now, and puts each result where its index was."""
-    size, width = len(cells[0].outputs), builder.limb_bits
-    limbs: list[list[int | None]] = []
-    for group in layout:
-        atoms = [
-            atom for at in group for atom in ((None,) * size if at is None else cells[at].outputs)
-        ]
-        atoms += [None] * (-len(atoms) % width)
-        limbs += [atoms[low : low + width] for low in range(0, len(atoms), width)]
-    wants = [[ZERO if atom is None else frozenset((atom,)) for atom in limb] for limb in limbs]
-    word = builder.new_word()
-    for limb, value in zip(limbs, builder.demand(wants, (site, "results")), strict=True):
-        zeros = sum(1 << position for position, atom in enumerate(limb) if atom is None)
-        builder.hold(value, limb, zeros, word)
+    width = builder.limb_bits
+    limbs = [
+        atoms[low : low + width]
+        for atoms in table_wants([cell.outputs for cell in cells], layout)
+        for low in range(0, len(atoms), width)
+    ]
+    wants = [[None if atom is None else frozenset((atom,)) for atom in limb] for limb in limbs]
+    hold_limbs(builder, limbs, wants, (site, "results"))
 
 
 def _look_up_wide(builder: Builder, cell: Cell, site: Hashable) -> None:

@@ -1,17 +1,24 @@
 """Walks the stages of a reading, computing each by the technique of a recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from lwcgen.dsl.ir import Node, Op
-from lwcgen.generator.analysis.forms import Bits, Forms, is_affine
+from lwcgen.dsl.ir import Node, Op, Routine
+from lwcgen.generator.analysis.forms import Bits, Forms, data_atom, is_affine
 from lwcgen.generator.analysis.stages import Stage
 from lwcgen.generator.plan.ir import Address, Buffer, Kind
-from lwcgen.generator.planner.builder import Builder
-from lwcgen.generator.planner.cells import Cell, Layout, cells_of
+from lwcgen.generator.planner.builder import Builder, Want
+from lwcgen.generator.planner.cells import cells_of
+from lwcgen.generator.planner.layers import Layer, Layers
 from lwcgen.generator.planner.recipe import Recipe, Technique
-from lwcgen.generator.planner.slices import Synthesise, plain_layout, slice_layer, slice_seats
-from lwcgen.generator.planner.tables import look_up_layer, standing_layout, table_seats
+from lwcgen.generator.planner.slices import (
+    Synthesise,
+    hold_slices,
+    plain_layout,
+    slice_layer,
+    slice_wants,
+)
+from lwcgen.generator.planner.tables import hold_limbs, look_up_layer, standing_layout, table_wants
 from lwcgen.generator.planner.words import Seat, compute_cuts, compute_word
 
 
@@ -23,16 +30,24 @@ class Walk:
     synthesise: Synthesise
     source_lines: Sequence[str]
     # The S-box layers that were laid out beforehand; the others are laid out as they come.
-    _layers: dict[Stage, tuple[Sequence[Cell], Layout]] = field(default_factory=dict)
+    _layers: Mapping[Stage, Layer] = field(default_factory=dict)
     _seats: dict[int, Seat] = field(default_factory=dict)
 
-    def lay_out(self, stage: Stage, cells: Sequence[Cell], layout: Layout) -> None:
-        limbs_before = len(self._seats)
-        seats = (slice_seats if self._is_sliced else table_seats)(cells, layout)
-        if self._is_sliced or len(cells[0].inputs) <= self.builder.limb_bits:
-            for atom, (limb, position) in seats.items():
-                self._seats.setdefault(atom, (limbs_before + limb, position))
-        self._layers[stage] = (cells, layout)
+    def run(self, routine: Routine, stages: Sequence[Stage], layers: Layers) -> None:
+        """Loads the block, computes `stages` and stores the result."""
+        self._layers = layers.by_stage
+        for layer in layers.by_stage.values():
+            self._reserve_seats(layer)
+        self.load(routine.block, Buffer.BLOCK)
+        if layers.opening:
+            self._cross(layers.opening, "lay out the block for the rounds")
+        for stage in stages:
+            self.compute(stage)
+        result = self.forms.bits(routine.result)
+        if layers.closing:
+            self._cross(layers.closing, "what is left of the last round")
+            result = tuple(frozenset((a,)) for cell in layers.closing.cells for a in cell.outputs)
+        self._store(result)
 
     def load(self, node: Node, buffer: Buffer) -> None:
         builder, atoms = self.builder, self.forms.atoms(node)
@@ -43,12 +58,12 @@ class Walk:
             zeros = ~(-1 << builder.limb_bits) & -1 << len(held)
             builder.hold(builder.line.emit(Kind.LOAD, address=address), held, zeros, word)
 
-    def store(self, result: Node, bits: Bits) -> None:
+    def _store(self, bits: Bits) -> None:
         line = self.builder.line
         addresses = pieces(Buffer.BLOCK, len(bits) // 8, self.builder.limb_bits)
         wants = [bits[8 * each.offset : 8 * (each.offset + each.size)] for each in addresses]
         line.note = "the result, in memory order"
-        values = self.builder.demand(wants, result)
+        values = self.builder.demand(wants, line.note)
         line.note = "store the block"
         for address, value in zip(addresses, values, strict=True):
             line.emit_word(Kind.STORE, (value,), 0, address=address)
@@ -63,7 +78,8 @@ class Walk:
         elif first.op is not Op.LOOKUP:
             compute_word(builder, self.forms, first, site)
         else:
-            cells, layout = self._layers.get(stage) or self._standing(stage)
+            layer = self._layers.get(stage) or self._standing(stage)
+            cells, layout = layer.cells, layer.layout
             if self._is_sliced:
                 slice_layer(builder, cells, layout, self.synthesise, site)
             else:
@@ -74,11 +90,35 @@ class Walk:
     def _is_sliced(self) -> bool:
         return self.recipe.technique is Technique.SLICED or not self.recipe.table_bits
 
-    def _standing(self, stage: Stage) -> tuple[Sequence[Cell], Layout]:
+    def _standing(self, stage: Stage) -> Layer:
         cells = cells_of(stage, self.forms)
         if self._is_sliced:
-            return cells, plain_layout(cells, self.builder.limb_bits)
-        return cells, standing_layout(self.builder, cells, self.recipe)
+            return Layer(cells, plain_layout(cells, self.builder.limb_bits))
+        return Layer(cells, standing_layout(self.builder, cells, self.recipe))
+
+    def _wants(self, layer: Layer) -> list[Want]:
+        inputs = [cell.inputs for cell in layer.cells]
+        return (slice_wants if self._is_sliced else table_wants)(inputs, layer.layout)
+
+    def _reserve_seats(self, layer: Layer) -> None:
+        """A cut that feeds the layer is best computed straight into the layer's own layout."""
+        if self._is_sliced or len(layer.cells[0].inputs) <= self.builder.limb_bits:
+            for limb, want in enumerate(self._wants(layer), len(self._seats)):
+                for position, form in enumerate(want):
+                    if form and (atom := data_atom(form)):
+                        self._seats.setdefault(atom, (limb, position))
+
+    def _cross(self, margin: Layer, note: str) -> None:
+        builder = self.builder
+        builder.line.note = note
+        outputs = [cell.outputs for cell in margin.cells]
+        if self._is_sliced:
+            size, values = len(outputs[0]), builder.demand(self._wants(margin), note)
+            groups = [values[low : low + size] for low in range(0, len(values), size)]
+            hold_slices(builder, outputs, margin.layout, groups)
+        else:
+            limbs = table_wants(outputs, margin.layout)
+            hold_limbs(builder, limbs, self._wants(margin), note)
 
 
 def pieces(buffer: Buffer, length: int, limb_bits: int) -> list[Address]:

@@ -59,8 +59,8 @@ def compute_cuts(
         definitions |= definition
         for atom in definition:
             if atom in seats:
-                limb, position = seats[atom]
-                seated.setdefault(limb, {})[position] = atom
+                number, position = seats[atom]
+                seated.setdefault(number, {})[position] = atom
         rest = [atom for atom in definition if atom not in seats]
         if packed and 0 < len(rest) <= free:
             limbs[-1].update(enumerate(rest, width - free))
@@ -70,7 +70,7 @@ def compute_cuts(
             limbs += parts
             words += [builder.new_word()] * len(parts)
             free = max(width - len(rest), 0)
-    limbs += [seated[limb] for limb in sorted(seated)]
+    limbs += [seated[number] for number in sorted(seated)]
     words += [-1] * len(seated)
 
     wants = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from lwcgen.generator.backend import Backend, Compiled, Figures, Goal
+from lwcgen.generator.backend import FASTEST, Backend, Compiled, Figures, Goal
 from lwcgen.generator.plan.finish import finish
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role, operations
 from lwcgen.generator.plan.roll import Rolling
@@ -131,6 +131,5 @@ class Workshop:
         for factor in _FACTORS[: 1 if small else None]:
             if 0 < factor * period <= _LONGEST_UNROLLED_BODY * (2 if factor == 2 else 1):
                 yield Rolling(factor)
-        if is_cipher and draft.costs.goal.cycles_per_byte < 0.01:
-            if len(draft.line) <= _LONGEST_STRAIGHT_LINE:
-                yield straight
+        if is_cipher and draft.costs.goal == FASTEST and len(draft.line) <= _LONGEST_STRAIGHT_LINE:
+            yield straight

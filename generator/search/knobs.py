@@ -59,7 +59,7 @@ class Knobs:
         if technique is Technique.TABLES:
             yield [{"share_tables": False}]
         if technique is Technique.TABLES and cells:
-            yield [{"fused": False}, *[{"fused": False, "early_keys": True}] * self._keyed]
+            yield [{"fused": False, "early_keys": early} for early in sorted({False, self._keyed})]
         elif technique is not Technique.WORDS and self._keyed:
             yield [{"early_keys": True}]
         if self._keyed and not only_speed:
