@@ -1,13 +1,17 @@
-"""Circuits for S-boxes."""
+"""Circuits for S-boxes, costed in a machine's own instructions."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
-
+from lwcgen.dsl.errors import InternalError
+from lwcgen.generator.synthesis import store
 from lwcgen.generator.synthesis.gates import Circuit, Gate, GateKind, Style
+from lwcgen.generator.synthesis.ordering import instructions
+from lwcgen.generator.synthesis.problem import Problem
+from lwcgen.generator.synthesis.search import Progress, quick_circuit, thorough_circuits
 
-__all__ = ["Circuit", "Gate", "GateKind", "Style", "sbox_circuit"]
+__all__ = ["Circuit", "Gate", "GateKind", "Style", "instructions", "sbox_circuit"]
+
+_known: dict[Problem, Circuit] = {}
 
 
 def sbox_circuit(
@@ -15,31 +19,28 @@ def sbox_circuit(
     input_bits: int,
     output_bits: int,
     style: Style,
-    progress: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
     quick: bool = False,
 ) -> Circuit:
-    """A short circuit for `table`."""
-    gates: list[Gate] = []
+    """A short circuit for `table`, with its gates in the order that needs the fewest copies.
 
-    def add(kind: GateKind, left: int, right: int) -> int:
-        gates.append(Gate(kind, left, right))
-        return input_bits + len(gates) - 1
+    The thorough search takes seconds, once for each table and style. A `quick` one is for
+    estimates. Either way the result depends on the arguments alone, never on what is cached.
+    """
+    problem = Problem(table, input_bits, output_bits, style)
+    if quick:
+        return _checked(problem, quick_circuit(problem))
+    if problem not in _known:
+        if stored := store.load(problem):
+            _known[problem] = stored
+        else:
+            for solved, circuit in thorough_circuits(problem, progress or (lambda _: None)).items():
+                _known[solved] = _checked(solved, circuit)
+                store.save(solved, circuit)
+    return _known[problem]
 
-    @cache
-    def product(term: int) -> int:
-        top = term.bit_length() - 1
-        return top if term == 1 << top else add(GateKind.AND, product(term ^ 1 << top), top)
 
-    form = list(table)
-    for bit in range(input_bits):
-        for x in range(len(form)):
-            if x >> bit & 1:
-                form[x] ^= form[x ^ 1 << bit]
-    outputs = []
-    for bit in range(output_bits):
-        terms = [product(x) for x in range(1, len(form)) if form[x] >> bit & 1]
-        total = terms.pop() if terms else add(GateKind.XOR, 0, 0)
-        for term in terms:
-            total = add(GateKind.XOR, total, term)
-        outputs.append(add(GateKind.NOT, total, total) if form[0] >> bit & 1 else total)
-    return Circuit(tuple(gates), tuple(outputs))
+def _checked(problem: Problem, circuit: Circuit) -> Circuit:
+    if not problem.is_solved_by(circuit):
+        raise InternalError("a circuit does not compute its S-box")
+    return circuit

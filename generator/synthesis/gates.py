@@ -1,13 +1,16 @@
-"""Boolean circuits, and what they cost in instructions."""
+"""Boolean circuits, and how to build and run them."""
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 
-class GateKind(Enum):
+class GateKind(StrEnum):
     XOR = "xor"
     AND = "and"
     OR = "or"
@@ -31,6 +34,11 @@ class Style:
     or_not: bool
     free_inversions: bool  # inputs and outputs may be complemented at no cost
 
+    @property
+    def binary_kinds(self) -> tuple[GateKind, ...]:
+        plain = (GateKind.XOR, GateKind.AND, GateKind.OR)
+        return plain + (GateKind.AND_NOT,) * self.and_not + (GateKind.OR_NOT,) * self.or_not
+
 
 @dataclass(frozen=True, slots=True)
 class Circuit:
@@ -43,3 +51,106 @@ class Circuit:
     outputs: tuple[int, ...]
     input_mask: int = 0
     output_mask: int = 0
+
+
+# With signals as integers, a complement is negative: its infinitely many high bits are set.
+OPERATIONS: dict[GateKind, Callable[[int, int], int]] = {
+    GateKind.XOR: operator.xor,
+    GateKind.AND: operator.and_,
+    GateKind.OR: operator.or_,
+    GateKind.NOT: lambda left, _: ~left,
+    GateKind.AND_NOT: lambda left, right: left & ~right,
+    GateKind.OR_NOT: lambda left, right: left | ~right,
+}
+ASYMMETRIC = (GateKind.AND_NOT, GateKind.OR_NOT)
+
+
+def columns(table: Sequence[int], bits: int) -> list[int]:
+    """The truth table of each output bit.
+
+    Bit `x` of a truth table is the value at `x`, and higher bits repeat the value at 0, so that
+    `~` complements it and equal functions are equal integers.
+    """
+    return [
+        sum((entry >> bit & 1) << x for x, entry in enumerate(table))
+        - ((table[0] >> bit & 1) << len(table))
+        for bit in range(bits)
+    ]
+
+
+@cache
+def variables(bits: int) -> tuple[int, ...]:
+    """The truth tables of the inputs."""
+    return tuple(columns(range(1 << bits), bits))
+
+
+def complemented(values: Iterable[int], mask: int) -> list[int]:
+    return [~value if mask >> i & 1 else value for i, value in enumerate(values)]
+
+
+def inverse_table(table: Sequence[int]) -> tuple[int, ...]:
+    return tuple(sorted(range(len(table)), key=table.__getitem__))
+
+
+def simulate(gates: Iterable[Gate], inputs: Iterable[int]) -> list[int]:
+    """The value of every signal."""
+    values = list(inputs)
+    for kind, left, right in gates:
+        values.append(OPERATIONS[kind](values[left], values[right]))
+    return values
+
+
+class Builder:
+    """Collects gates under the values that they compute, so that no value is computed twice."""
+
+    def __init__(self, inputs: Iterable[int]) -> None:
+        self.inputs = tuple(inputs)
+        self.recipes: dict[int, tuple[GateKind, int, int] | None] = dict.fromkeys(self.inputs)
+
+    def add(self, kind: GateKind, left: int, right: int) -> int:
+        value = OPERATIONS[kind](left, right)
+        self.recipes.setdefault(value, (kind, left, right))
+        return value
+
+    def xor(self, left: int, right: int) -> int:
+        return self.add(GateKind.XOR, left, right)
+
+    def invert(self, value: int) -> int:
+        return self.add(GateKind.NOT, value, value)
+
+    def invert_some(self, values: Iterable[int], mask: int) -> list[int]:
+        return [self.invert(value) if mask >> i & 1 else value for i, value in enumerate(values)]
+
+    def include(self, circuit: Circuit, inputs: Iterable[int]) -> list[int]:
+        """Adds the gates of `circuit`, leaving its masks to the caller, and gives its outputs."""
+        values = list(inputs)
+        for kind, left, right in circuit.gates:
+            values.append(self.add(kind, values[left], values[right]))
+        return [values[signal] for signal in circuit.outputs]
+
+    def finish(self, outputs: Sequence[int], input_mask: int = 0, output_mask: int = 0) -> Circuit:
+        """The gates that `outputs` need, in the order that they were added."""
+        needed = set(outputs)
+        kept = []
+        for value, recipe in reversed(self.recipes.items()):
+            if recipe and value in needed:
+                needed.update(recipe[1:])
+                kept.append((value, recipe))
+        signals = {value: signal for signal, value in enumerate(self.inputs)}
+        gates = []
+        for value, (kind, left, right) in reversed(kept):
+            gates.append(Gate(kind, signals[left], signals[right]))
+            signals[value] = len(signals)
+        return Circuit(tuple(gates), tuple(signals[v] for v in outputs), input_mask, output_mask)
+
+
+def set_bits(mask: int) -> list[int]:
+    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]
+
+
+def table_of(functions: Sequence[int], bits: int) -> tuple[int, ...]:
+    """The table of `bits` input bits that has these columns."""
+    return tuple(
+        sum((function >> x & 1) << bit for bit, function in enumerate(functions))
+        for x in range(1 << bits)
+    )

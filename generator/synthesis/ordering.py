@@ -1,0 +1,93 @@
+"""Orders gates so that most of them overwrite an operand, which saves copies and registers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from lwcgen.generator.synthesis.gates import ASYMMETRIC, Circuit, Gate
+
+_LOOKAHEAD = 24  # how many waiting gates are considered for the next copy
+
+
+def count_copies(circuit: Circuit, inputs: int) -> int:
+    """The copies that a two-address machine needs to run the gates in their present order."""
+    live = set(circuit.outputs)
+    copies = 0
+    for signal, (kind, left, right) in reversed(list(enumerate(circuit.gates, inputs))):
+        live.discard(signal)
+        copies += left in live and (right in live or kind in ASYMMETRIC)
+        live.update((left, right))
+    return copies
+
+
+def instructions(circuit: Circuit, inputs: int, two_address: bool) -> int:
+    return len(circuit.gates) + (count_copies(circuit, inputs) if two_address else 0)
+
+
+def reorder(circuit: Circuit, inputs: int, beam: int = 1) -> Circuit:
+    """The same gates in the order with the fewest copies that a search `beam` wide finds."""
+    order = _Precedence(circuit, inputs).search(beam)
+    signals = list(range(inputs + len(order)))
+    gates = []
+    for position, index in enumerate(order):
+        kind, left, right = circuit.gates[index]
+        gates.append(Gate(kind, signals[left], signals[right]))
+        signals[inputs + index] = inputs + position
+    return replace(circuit, gates=tuple(gates), outputs=tuple(signals[s] for s in circuit.outputs))
+
+
+class _Precedence:
+    """What must come before each gate. Sets of gates are bit masks."""
+
+    def __init__(self, circuit: Circuit, inputs: int) -> None:
+        self.all = (1 << len(circuit.gates)) - 1
+        never = self.all + 1
+        readers = [0] * (inputs + len(circuit.gates))
+        for index, (_, left, right) in enumerate(circuit.gates):
+            readers[left] |= 1 << index
+            readers[right] |= 1 << index
+        for signal in circuit.outputs:
+            readers[signal] |= never
+        self.operands: list[int] = []
+        self.to_overwrite: list[tuple[int, int]] = []  # the left operand, and the right
+        self.unblocks: list[int] = []
+        for index, (kind, left, right) in enumerate(circuit.gates):
+            operands = (1 << left | 1 << right) >> inputs
+            others = ~(1 << index)
+            for_right = never if kind in ASYMMETRIC else operands | readers[right] & others
+            self.operands.append(operands)
+            self.to_overwrite.append((operands | readers[left] & others, for_right))
+            self.unblocks.append(readers[inputs + index] | readers[left] | readers[right])
+
+    def search(self, beam: int) -> tuple[int, ...]:
+        """Running a gate that needs no copy never hurts, so only the copies are choices."""
+        orders = dict([self._run_free(0, (), self.all)])
+        while self.all not in orders:
+            following: dict[int, tuple[int, ...]] = {}
+            for done, order in orders.items():
+                for index in self._ready(done):
+                    step = self._run_free(done | 1 << index, (*order, index), self.unblocks[index])
+                    following.setdefault(*step)
+            furthest = sorted(following, key=int.bit_count, reverse=True)[:beam]
+            orders = {done: following[done] for done in furthest}
+        return orders[self.all]
+
+    def _ready(self, done: int) -> list[int]:
+        waiting = self.all & ~done
+        first = (waiting & -waiting).bit_length() - 1
+        window = range(first, min(first + _LOOKAHEAD, len(self.operands)))
+        return [i for i in window if waiting >> i & 1 and not self.operands[i] & waiting]
+
+    def _run_free(
+        self, done: int, order: tuple[int, ...], candidates: int
+    ) -> tuple[int, tuple[int, ...]]:
+        while candidates := candidates & self.all & ~done:
+            gate = candidates & -candidates
+            candidates ^= gate
+            index = gate.bit_length() - 1
+            left, right = self.to_overwrite[index]
+            if left & done == left or right & done == right:
+                done |= gate
+                order += (index,)
+                candidates |= self.unblocks[index]
+        return done, order

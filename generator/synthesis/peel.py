@@ -1,0 +1,105 @@
+"""Finds the structure of a permutation that was built from steps like `a ^= b & c`.
+
+Undoing the last such step makes the outputs simpler as polynomials, so a beam search on their
+number of terms takes the steps off one by one. Whatever remains is decomposed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from lwcgen.generator.synthesis.decompose import decompose, normal_form
+from lwcgen.generator.synthesis.gates import (
+    OPERATIONS,
+    Builder,
+    Circuit,
+    GateKind,
+    columns,
+    inverse_table,
+    table_of,
+    variables,
+)
+
+_PATIENCE = 4  # steps that may bring no gain
+
+
+class _Step(NamedTuple):
+    """Bit `target` is XORed with a gate on two others, or without `kind` with `left` alone."""
+
+    target: int
+    kind: GateKind | None
+    left: int
+    right: int
+
+
+class _State(NamedTuple):
+    score: int
+    steps: tuple[_Step, ...]
+    functions: tuple[int, ...]
+
+
+def peel(table: Sequence[int], bits: int, beam: int) -> Iterator[Circuit]:
+    """A circuit from peeling the outputs, and one from peeling the inputs."""
+    _, steps, functions = _search(table, bits, beam)
+    builder = Builder(variables(bits))
+    rest = decompose(table_of(functions, bits), bits, range(bits))
+    yield builder.finish(_apply(builder, steps[::-1], builder.include(rest, builder.inputs)))
+
+    _, steps, functions = _search(inverse_table(table), bits, beam)
+    builder = Builder(variables(bits))
+    rest = decompose(inverse_table(table_of(functions, bits)), bits, range(bits))
+    yield builder.finish(builder.include(rest, _apply(builder, steps, builder.inputs)))
+
+
+def _apply(builder: Builder, steps: Sequence[_Step], start: Sequence[int]) -> list[int]:
+    values = list(start)
+    for target, kind, left, right in steps:
+        term = builder.add(kind, values[left], values[right]) if kind else values[left]
+        values[target] = builder.xor(values[target], term)
+    return values
+
+
+def _search(table: Sequence[int], bits: int, beam: int) -> _State:
+    functions = tuple(columns(table, bits))
+    best = _State(sum(_weight(normal_form(f, bits)) for f in functions), (), functions)
+    states = [best]
+    seen = {frozenset(functions)}
+    while states and len(states[0].steps) <= len(best.steps) + _PATIENCE:
+        options = [(*option, state) for state in states for option in _options(state, bits)]
+        options.sort(key=lambda option: option[0])
+        states = []
+        for score, step, term, state in options:
+            after = list(state.functions)
+            after[step.target] ^= term
+            if frozenset(after) not in seen:
+                seen.add(frozenset(after))
+                states.append(_State(score, (*state.steps, step), tuple(after)))
+                if len(states) == beam:
+                    break
+        best = min([best, *states], key=lambda state: state.score)
+    return best
+
+
+def _options(state: _State, bits: int) -> Iterator[tuple[int, _Step, int]]:
+    """Each step that makes no polynomial longer, with the score after it and its term."""
+    functions = state.functions
+    terms: list[tuple[GateKind | None, int, int]] = [(None, bit, bit) for bit in range(bits)]
+    for one, other in combinations(range(bits), 2):
+        terms += [(GateKind.AND, one, other), (GateKind.OR, one, other)]
+        terms += [(GateKind.AND_NOT, one, other), (GateKind.AND_NOT, other, one)]
+    forms = [normal_form(function, bits) for function in functions]
+    weights = [_weight(form) for form in forms]
+    for kind, left, right in terms:
+        term = OPERATIONS[kind or GateKind.AND](functions[left], functions[right])
+        term_form = normal_form(term, bits)
+        for target, form in enumerate(forms):
+            change = _weight(form ^ term_form) - weights[target]
+            if change <= 0 and target != left and target != right:
+                score = state.score + change + (2 if kind else 1)
+                yield score, _Step(target, kind, left, right), term
+
+
+def _weight(form: int) -> int:
+    return 2 * form.bit_count()

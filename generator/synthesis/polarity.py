@@ -1,0 +1,72 @@
+"""Rebuilds a circuit from the gates that a machine has, with few NOTs.
+
+Any gate can work on complemented operands if a complemented result will do, so a NOT is needed
+only where an AND or an OR meets operands of opposite senses, and at outputs of the wrong sense.
+"""
+
+from __future__ import annotations
+
+from random import Random
+
+from lwcgen.generator.synthesis.gates import (
+    OPERATIONS,
+    Builder,
+    Circuit,
+    GateKind,
+    Style,
+    complemented,
+    simulate,
+    variables,
+)
+
+
+def restyle(circuit: Circuit, inputs: int, style: Style, flipped: int, random: Random) -> Circuit:
+    """An equivalent circuit in `style`, which prefers the inputs in `flipped` complemented."""
+    values = simulate(circuit.gates, variables(inputs))
+    if style.free_inversions:
+        builder = Builder(complemented(values[:inputs], flipped))
+    else:
+        builder = Builder(values[:inputs])
+        builder.invert_some(builder.inputs, flipped)
+    outputs = [values[signal] for signal in circuit.outputs]
+    for value, (kind, left, right) in zip(values[inputs:], circuit.gates, strict=True):
+        if kind is not GateKind.NOT and not _senses(builder, value):
+            exact = not style.free_inversions and (~value in outputs or value in outputs)
+            wanted = [v for v in (value, ~value) if v in outputs] if exact else []
+            operands = values[left], values[right]
+            while not (ways := _ways(builder, value, *operands, style)):
+                builder.invert(_senses(builder, random.choice(operands))[0])
+            preferred = [way for way in ways if OPERATIONS[way[0]](*way[1:]) in wanted]
+            made = builder.add(*random.choice(preferred or ways))
+            if exact and made not in wanted:
+                builder.invert(made)
+    wrong = sum((value not in builder.recipes) << bit for bit, value in enumerate(outputs))
+    present = complemented(outputs, wrong)
+    if style.free_inversions:
+        return builder.finish(present, circuit.input_mask ^ flipped, circuit.output_mask ^ wrong)
+    return builder.finish(builder.invert_some(present, wrong))
+
+
+def _senses(builder: Builder, value: int) -> list[int]:
+    return [sense for sense in (value, ~value) if sense in builder.recipes]
+
+
+def _ways(
+    builder: Builder, value: int, left: int, right: int, style: Style
+) -> list[tuple[GateKind, int, int]]:
+    """The gates that give `value` or its complement from the operands as they are at hand."""
+    return [
+        (kind, *pair)
+        for one in _senses(builder, left)
+        for other in _senses(builder, right)
+        for pair in ((one, other), (other, one))
+        for kind in style.binary_kinds
+        if OPERATIONS[kind](*pair) in (value, ~value)
+    ]
+
+
+def with_output_mask(circuit: Circuit, inputs: int, mask: int) -> Circuit:
+    builder = Builder(variables(inputs))
+    outputs = builder.include(circuit, builder.inputs)
+    outputs = builder.invert_some(outputs, circuit.output_mask ^ mask)
+    return builder.finish(outputs, circuit.input_mask, mask)

@@ -1,0 +1,188 @@
+"""Improves any circuit by a random walk over equivalent ones, with a fixed seed.
+
+A step picks a gate and computes its value anew from other signals, with one gate or two. The new
+value may differ wherever no output would notice. Gates that lose their last reader vanish.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+from math import exp
+from random import Random
+
+from lwcgen.generator.synthesis.gates import (
+    OPERATIONS,
+    Builder,
+    Circuit,
+    GateKind,
+    Style,
+    simulate,
+    variables,
+)
+from lwcgen.generator.synthesis.ordering import instructions, reorder
+from lwcgen.generator.synthesis.polarity import restyle
+
+_Recipe = tuple[GateKind, int, int]  # on values
+
+_MOST_SIGNALS = 20  # that one step may draw on
+_TEMPERATURE = 0.3  # in instructions
+_COPY_DISCOUNT = 0.1  # some machines copy two registers at once, and an allocator may hide one
+_RESTYLE_SHARE = 0.1
+
+
+def cost(circuit: Circuit, inputs: int, style: Style) -> tuple[int, int, int]:
+    """Instructions, then gates, then what stands in for the temporaries."""
+    with_copies = instructions(circuit, inputs, two_address=True)
+    gates = len(circuit.gates)
+    return with_copies if style.two_address else gates, gates, with_copies
+
+
+def polish(
+    circuit: Circuit, inputs: int, style: Style, steps: int, keep_masks: bool = False
+) -> Circuit:
+    """The cheapest circuit met in `steps` steps."""
+    random = Random(steps)
+    best = current = reorder(circuit, inputs, beam=4)
+    lowest = energy = _energy(current, inputs, style)
+    for _ in range(steps if circuit.gates else 0):
+        if random.random() < _RESTYLE_SHARE:
+            flipped = 0 if keep_masks else 1 << random.randrange(inputs)
+            proposal = restyle(current, inputs, style, flipped, random)
+        else:
+            proposal = _rewrite(current, inputs, style, random)
+        if keep_masks and proposal.output_mask != circuit.output_mask:
+            continue
+        if not proposal.gates:
+            return proposal
+        if proposal is current or len(proposal.gates) > len(current.gates) + 1:
+            continue
+        proposal = reorder(proposal, inputs)
+        proposed = _energy(proposal, inputs, style)
+        if proposed <= energy or random.random() < exp((energy - proposed) / _TEMPERATURE):
+            current, energy = proposal, proposed
+            if energy < lowest:
+                best, lowest = current, energy
+    return min(best, reorder(best, inputs, beam=16), key=lambda c: cost(c, inputs, style))
+
+
+def _energy(circuit: Circuit, inputs: int, style: Style) -> float:
+    _, gates, with_copies = cost(circuit, inputs, style)
+    return gates + (with_copies - gates) * (1 - _COPY_DISCOUNT if style.two_address else 0.05)
+
+
+def _rewrite(circuit: Circuit, inputs: int, style: Style, random: Random) -> Circuit:
+    values = simulate(circuit.gates, variables(inputs))
+    signal = random.randrange(inputs, len(values))
+    care, downstream = _observe(circuit, inputs, values, signal)
+    usable = [s for s in range(len(values)) if s not in downstream]
+    if len(usable) > _MOST_SIGNALS:
+        usable = _nearest(circuit, inputs, signal, downstream)
+    ways = _ways(values[signal], care, [values[s] for s in usable], style, random)
+    if not ways:
+        return circuit
+    builder = Builder(values[:inputs])
+    later = []
+    for index, gate in enumerate(circuit.gates, inputs):
+        if index in downstream:
+            later.append((index, gate))
+        else:
+            builder.recipes.setdefault(
+                values[index], (gate.kind, values[gate.left], values[gate.right])
+            )
+    for recipe in random.choice(ways):
+        values[signal] = builder.add(*recipe)
+    for index, (kind, left, right) in later[1:]:
+        values[index] = builder.add(kind, values[left], values[right])
+    outputs = [values[output] for output in circuit.outputs]
+    return builder.finish(outputs, circuit.input_mask, circuit.output_mask)
+
+
+def _observe(circuit: Circuit, inputs: int, values: list[int], signal: int) -> tuple[int, set[int]]:
+    """The inputs for which `signal` matters, and the signals that depend on it, itself included."""
+    flipped = list(values)
+    flipped[signal] = ~values[signal]
+    downstream = {signal}
+    for index in range(signal + 1, len(values)):
+        kind, left, right = circuit.gates[index - inputs]
+        if left in downstream or right in downstream:
+            downstream.add(index)
+            flipped[index] = OPERATIONS[kind](flipped[left], flipped[right])
+    care = 0
+    for output in circuit.outputs:
+        care |= flipped[output] ^ values[output]
+    return care, downstream
+
+
+def _nearest(circuit: Circuit, inputs: int, signal: int, downstream: set[int]) -> list[int]:
+    """Usable signals, spreading from `signal` to operands and to their other readers."""
+    neighbours: list[list[int]] = [[] for _ in range(inputs + len(circuit.gates))]
+    for index, (_, left, right) in enumerate(circuit.gates, inputs):
+        neighbours[index] += (left, right)
+        neighbours[left].append(index)
+        neighbours[right].append(index)
+    found = [signal]
+    for near in found:
+        if len(found) > _MOST_SIGNALS:
+            break
+        found += [
+            s for s in dict.fromkeys(neighbours[near]) if s not in downstream and s not in found
+        ]
+    return found[1 : _MOST_SIGNALS + 1]
+
+
+def _ways(
+    target: int, care: int, signals: list[int], style: Style, random: Random
+) -> list[tuple[_Recipe, ...]]:
+    """Ways to compute `target` wherever `care` is set."""
+    if same := [value for value in signals if not (value ^ target) & care]:
+        return [((GateKind.AND, value, value),) for value in same]  # which is no new gate
+    ways: list[tuple[_Recipe, ...]] = [(r,) for r in _one_gate(target, care, signals, style)]
+    if len(ways) > 1 and random.random() < 0.5:
+        return ways
+    for kind, outer, inner, inner_care in _last_gates(target, care, signals, style):
+        for recipe in _one_gate(inner, inner_care, signals, style):
+            value = OPERATIONS[recipe[0]](*recipe[1:])
+            ways.append((recipe, (kind, value, value if outer is None else outer)))
+    return ways
+
+
+def _last_gates(
+    target: int, care: int, signals: list[int], style: Style
+) -> Iterator[tuple[GateKind, int | None, int, int]]:
+    """Gates that give `target`: their right operand, and what the left must be, and where."""
+    yield GateKind.NOT, None, ~target, care
+    ones, zeros = target & care, ~target & care
+    for value in signals:
+        yield GateKind.XOR, value, target ^ value, care
+        if not ones & ~value:
+            yield GateKind.AND, value, target, care & value
+        if not zeros & value:
+            yield GateKind.OR, value, target, care & ~value
+        if style.and_not and not ones & value:
+            yield GateKind.AND_NOT, value, target, care & ~value
+        if style.or_not and not zeros & ~value:
+            yield GateKind.OR_NOT, value, target, care & value
+
+
+def _one_gate(target: int, care: int, signals: list[int], style: Style) -> list[_Recipe]:
+    ones, zeros = target & care, ~target & care
+    seen = {value & care: value for value in signals}
+    ways = [(GateKind.XOR, a, b) for part, a in seen.items() if a < (b := seen.get(part ^ ones, a))]
+    if zeros in seen:
+        ways.append((GateKind.NOT, seen[zeros], seen[zeros]))
+    above = [value for value in signals if value & ones == ones]
+    below = [value for value in signals if not value & zeros]
+    if above:
+        ways += [(GateKind.AND, a, b) for a, b in combinations(above, 2) if not a & b & zeros]
+        if style.and_not:
+            ways += [
+                (GateKind.AND_NOT, a, b) for a in above for b in signals if a & ~b & care == ones
+            ]
+    if below:
+        ways += [(GateKind.OR, a, b) for a, b in combinations(below, 2) if (a | b) & ones == ones]
+        if style.or_not:
+            ways += [
+                (GateKind.OR_NOT, a, b) for a in below for b in signals if (a | ~b) & care == ones
+            ]
+    return ways

@@ -1,0 +1,121 @@
+"""Gathers circuits from every method that suits a table, and polishes the best of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from random import Random
+
+from lwcgen.generator.synthesis import ball, meet
+from lwcgen.generator.synthesis.decompose import decompose
+from lwcgen.generator.synthesis.gates import Circuit, Style, simulate, variables
+from lwcgen.generator.synthesis.ordering import reorder
+from lwcgen.generator.synthesis.peel import peel
+from lwcgen.generator.synthesis.polarity import restyle, with_output_mask
+from lwcgen.generator.synthesis.polish import cost, polish
+from lwcgen.generator.synthesis.problem import Problem
+from lwcgen.generator.synthesis.tower import tower_circuits
+
+Progress = Callable[[str], None]
+
+# How many circuits go into each round, and the steps that each gets if it has `_USUAL_GATES`.
+_ROUNDS = ((32, 100), (8, 400), (2, 1500))
+_LARGE_ROUNDS = ((4, 600), (1, 8000))
+_PAIRED_ROUNDS = ((8, 100), (2, 600))
+_QUICK_ROUNDS = ((1, 150),)
+_USUAL_GATES = 16
+_LARGE_GATES = 60
+_MOST_MEETINGS = 300
+_PLAIN = Style(two_address=False, and_not=True, or_not=False, free_inversions=False)
+
+
+@cache
+def quick_circuit(problem: Problem) -> Circuit:
+    return _tournament(problem, _general(problem, effort=1), _QUICK_ROUNDS)
+
+
+def thorough_circuits(problem: Problem, progress: Progress) -> dict[Problem, Circuit]:
+    """The circuit for `problem`, and that for its inverse where the two are chosen together."""
+    if not (problem.is_permutation and problem.input_bits == ball.BITS):
+        progress(f"searching for a circuit for an S-box of {problem.input_bits} bits")
+        circuits = [quick_circuit(problem), *_general(problem, effort=16)]
+        large = len(circuits[0].gates) > _LARGE_GATES
+        return {problem: _tournament(problem, circuits, _LARGE_ROUNDS if large else _ROUNDS)}
+    problems = [problem]
+    if problem.style.free_inversions:
+        problems = sorted({problem, problem.inverse()}, key=lambda each: each.table)
+    found, best = [], []
+    for each in problems:
+        progress(f"searching for a circuit for the S-box {''.join(f'{v:x}' for v in each.table)}")
+        found.append([*_meetings(each), quick_circuit(each)])
+        best.append(_tournament(each, found[-1], _ROUNDS))
+    if len(problems) == 2:
+        best = _with_swapped_masks(problems, found, best)
+    return dict(zip(problems, best, strict=True))
+
+
+def _meetings(problem: Problem) -> list[Circuit]:
+    search = meet.Search(problem.table, problem.style)
+    return [search.circuit(meeting) for meeting in search.meetings()[:_MOST_MEETINGS]]
+
+
+def _general(problem: Problem, effort: int) -> Iterator[Circuit]:
+    """Circuits from the methods that serve any size."""
+    bits = problem.input_bits
+    random = Random(0)
+    orders = [random.sample(range(bits), bits) for _ in range(effort)]
+    circuits = [decompose(problem.table, problem.output_bits, order) for order in orders]
+    if problem.is_permutation:
+        circuits += peel(problem.table, bits, beam=3 * effort)
+    if problem.is_permutation and bits == 8:
+        circuits += tower_circuits(problem.table, 2 * effort, partial(_inner, quick=effort == 1))
+    shortest = min(len(circuit.gates) for circuit in circuits)
+    for circuit in circuits:
+        if len(circuit.gates) <= 1.5 * shortest:
+            masks = [0, *(random.getrandbits(bits) for _ in range(2 + effort))]
+            styled = [restyle(circuit, bits, problem.style, mask, random) for mask in masks]
+            yield min(styled, key=lambda each: len(each.gates))
+
+
+@cache
+def _inner(table: tuple[int, ...], quick: bool) -> Circuit:
+    problem = Problem(table, ball.BITS, ball.BITS, _PLAIN)
+    return quick_circuit(problem) if quick else thorough_circuits(problem, lambda _: None)[problem]
+
+
+def _tournament(
+    problem: Problem,
+    circuits: Iterable[Circuit],
+    rounds: Iterable[tuple[int, int]],
+    keep_masks: bool = False,
+) -> Circuit:
+    bits = problem.input_bits
+    price = partial(cost, inputs=bits, style=problem.style)
+    field = [reorder(circuit, bits) for circuit in circuits]
+    for entrants, steps in rounds:
+        distinct = {_signature(circuit, bits): circuit for circuit in field}
+        field = sorted(distinct.values(), key=price)[:entrants]
+        steps = steps * _USUAL_GATES // max(len(field[0].gates), _USUAL_GATES)
+        field = [polish(circuit, bits, problem.style, steps, keep_masks) for circuit in field]
+    return min(field, key=price)
+
+
+def _signature(circuit: Circuit, bits: int) -> tuple[frozenset[int], int]:
+    return frozenset(simulate(circuit.gates, variables(bits))), circuit.input_mask
+
+
+def _with_swapped_masks(
+    problems: list[Problem], found: list[list[Circuit]], best: list[Circuit]
+) -> list[Circuit]:
+    """Circuits for a table and its inverse whose masks are each other's, if that costs nothing."""
+    bits, style = problems[0].input_bits, problems[0].style
+    for leader, follower in ((0, 1), (1, 0)):
+        masks = best[leader].output_mask, best[leader].input_mask
+        random = Random(0)
+        sources = [best[follower], *found[follower]]
+        styled = [restyle(c, bits, style, c.input_mask ^ masks[0], random) for c in sources]
+        fitting = [with_output_mask(circuit, bits, masks[1]) for circuit in styled]
+        rival = _tournament(problems[follower], fitting, _PAIRED_ROUNDS, keep_masks=True)
+        if cost(rival, bits, style)[0] <= cost(best[follower], bits, style)[0]:
+            return [rival if index == follower else best[leader] for index in range(2)]
+    return best
