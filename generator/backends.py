@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lwcgen.dsl.errors import UsageError
+from lwcgen.generator.architectures import ARCHITECTURES
 from lwcgen.generator.backend import Backend, Environment
 from lwcgen.generator.options import Options
 from lwcgen.generator.synthesis.gates import Style
@@ -20,23 +20,17 @@ LOGIC_STYLES = {
     "portable": _TWO_ADDRESS,
 }
 
-# These have no assembly back end, and may run on a core with a data cache.
-HOSTED = ("x86-64", "portable")
-
-
-def language_of(options: Options) -> str:
-    return options.lang or ("c" if options.arch in HOSTED else "asm")
+# Code for these may run on a core with a data cache.
+CACHED = ("x86-64", "portable")
 
 
 def backend_for(options: Options) -> Backend[Any]:
-    if options.arch not in LOGIC_STYLES:
-        raise UsageError(f"unknown --arch {options.arch}; choose from {', '.join(LOGIC_STYLES)}")
     environment = Environment(
         aligned=options.aligned,
         tables_in_ram=options.tables == "ram",
         baked_keys=options.key is not None,
     )
-    language = language_of(options)
+    language = ARCHITECTURES[options.arch].language(options.lang)
     if language == "asm":
         from lwcgen.generator.targets import assembly_backend
 

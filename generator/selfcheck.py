@@ -24,7 +24,7 @@ def self_check(cipher: Cipher, variant: Variant, baked_key: bytes | None) -> Non
             if role in SCHEDULE_OF.values():
                 continue
             if baked_key is not None:
-                keys = bytearray(variant.baked[BAKED_SYMBOLS[role]])
+                keys = bytearray(variant.baked.get(BAKED_SYMBOLS[role], keys))
             elif role in SCHEDULE_OF and not (keys and variant.shared_schedule):
                 keys = bytearray(seeded.randbytes(variant.keys_bytes))
                 memory = {Buffer.KEY: bytearray(key), Buffer.KEYS: keys}

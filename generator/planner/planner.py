@@ -1,91 +1,89 @@
 """From a cipher and a recipe to straight lines of limb operations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from lwcgen.dsl.ir import Node, Routine
 from lwcgen.generator.analysis.forms import Forms
-from lwcgen.generator.analysis.stages import Reading, block_nodes, read_as_written, read_in_layers
+from lwcgen.generator.analysis.readings import ENCRYPTION, Readings
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.ir import Buffer, Operation
 from lwcgen.generator.plan.reuse import reuse_rotations
-from lwcgen.generator.planner.builder import Builder, Keying, Line
+from lwcgen.generator.planner.builder import Builder, Keying, KeySupply, Line
 from lwcgen.generator.planner.cells import Cell
 from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.layers import Layers, lay_out
 from lwcgen.generator.planner.linear.solve import Solver
 from lwcgen.generator.planner.recipe import Recipe, Technique
-from lwcgen.generator.planner.schedule import Scheduler, read_key
+from lwcgen.generator.planner.schedule import Scheduler
 from lwcgen.generator.planner.walk import Walk
+from lwcgen.generator.planner.words import hold_word, split
 from lwcgen.generator.synthesis.circuits import sbox_circuit
 from lwcgen.generator.synthesis.gates import Circuit
 
 
-class Readings:
-    """The analyses of one cipher, each made once. The first routine is the encryption."""
-
-    def __init__(self, schedule: Sequence[Node], routines: Sequence[Routine], text: str) -> None:
-        self.routines = routines
-        self.key = read_key(schedule, routines)
-        self.source_lines = text.splitlines()
-        self.of = cache(self._read)
-
-    def _read(self, direction: int, layered: bool) -> Reading:
-        routine = self.routines[direction]
-        if layered:
-            return read_in_layers(routine, self.key.forms)
-        nodes = block_nodes(routine)
-        return read_as_written(nodes, nodes, self.key.forms)
-
-
 class Planner:
-    """Plans for one limb width and goal."""
+    """Plans one cipher for one limb width and goal."""
 
-    def __init__(self, costs: Costs, progress: Callable[[str], None] | None) -> None:
+    def __init__(
+        self, readings: Readings, costs: Costs, progress: Callable[[str], None] | None = None
+    ) -> None:
+        self.readings = readings
         self.costs = costs
         self._progress = progress
         self._solver = cache(self._new_solver)
         self._layers = cache(self._lay_out)
 
     def cipher(
-        self, readings: Readings, direction: int, recipe: Recipe, keys: ExpandedKey, quick: bool
+        self, direction: int, recipe: Recipe, keys: ExpandedKey, quick: bool = False
     ) -> list[Operation]:
-        """One direction. `keys` gains the round keys it reads; `quick` takes fair circuits."""
+        """One direction. `keys` gains the key limbs it reads; `quick` takes fair circuits."""
+        readings, line = self.readings, Line()
         reading = readings.of(direction, recipe.technique is not Technique.WORDS)
-        keying = Keying(keys, recipe.streamed_keys, recipe.early_keys)
-        free_inversions = recipe.streamed_keys and readings.key.key is not None
-        walk = self._walk(readings, reading.forms, recipe, keying, free_inversions, quick)
         layout_knobs = Recipe(
             recipe.technique, packed=recipe.packed, pairing=recipe.pairing, drifting=recipe.drifting
         )
-        layers = self._layers(readings, direction, layout_knobs, bool(keys.slots))
+        layers = self._layers(direction, layout_knobs, bool(keys.slots))
+        supply = self._running_key(direction, recipe, keys, line) if readings.running else keys
+        merged = recipe.streamed_keys and readings.key is not None and not readings.running
+        walk = self._walk(
+            reading.forms, recipe, line, Keying(supply, merged, recipe.early_keys), quick
+        )
         walk.run(readings.routines[direction], reading.stages, layers)
-        return reuse_rotations(walk.builder.line.finish(), self.costs)
+        return reuse_rotations(line.finish(), self.costs)
 
-    def schedule(
-        self, readings: Readings, recipe: Recipe, keys: ExpandedKey, backwards: bool
-    ) -> list[Operation]:
-        recipe = replace(recipe, technique=Technique.WORDS)
-        walk = self._walk(readings, readings.key.forms, recipe, None, False, False)
-        scheduler = Scheduler(readings.key, walk)
-        scheduler.start(Buffer.KEY)
+    def schedule(self, recipe: Recipe, keys: ExpandedKey, backwards: bool) -> list[Operation]:
+        """Fills `keys`. `backwards` says that its slots lie in the order of decryption."""
+        reading, line = self.readings.key, Line()
+        assert reading is not None
+        walk = self._walk(reading.forms, recipe, line, None, False)
+        walk.load(reading.key, Buffer.KEY)
+        scheduler = Scheduler(reading, walk)
+        scheduler.start()
         scheduler.store(keys.slots, backwards)
-        return reuse_rotations(walk.builder.line.finish(), self.costs)
+        return reuse_rotations(line.finish(), self.costs)
+
+    def _running_key(
+        self, direction: int, recipe: Recipe, keys: ExpandedKey, line: Line
+    ) -> KeySupply:
+        reading = self.readings.running[direction]
+        recipe = Recipe(Technique.WORDS, recipe.table_bits, packed=recipe.packed)
+        walk = self._walk(reading.forms, recipe, line, None, False)
+        line.note = "load the key"
+        saved = split(self.readings.saved[direction], self.costs.limb_bits)
+        limbs = [keys.fetch(bits, line.note, line) for bits in saved]
+        hold_word(walk.builder, reading.forms, reading.key, limbs)
+        scheduler = Scheduler(reading, walk)
+        scheduler.start()
+        return scheduler
 
     def _new_solver(self, table_bits: int, share_tables: bool) -> Solver:
         return Solver(self.costs, table_bits=table_bits, share_tables=share_tables)
 
     def _walk(
-        self,
-        readings: Readings,
-        forms: Forms,
-        recipe: Recipe,
-        keying: Keying | None,
-        free_inversions: bool,
-        quick: bool,
+        self, forms: Forms, recipe: Recipe, line: Line, keying: Keying | None, quick: bool
     ) -> Walk:
-        style = replace(self.costs.style, free_inversions=free_inversions)
+        style = replace(self.costs.style, free_inversions=bool(keying and keying.merge_constants))
 
         @cache
         def circuit(table: tuple[int, ...], input_bits: int, output_bits: int) -> Circuit:
@@ -96,14 +94,12 @@ class Planner:
 
         tabled = recipe.technique is Technique.TABLES
         solver = self._solver(recipe.table_bits * tabled, recipe.share_tables)
-        builder = Builder(solver, Line(), keying)
-        return Walk(builder, forms, recipe, synthesise, readings.source_lines)
+        builder = Builder(solver, line, keying)
+        return Walk(builder, forms, recipe, synthesise, self.readings.source_lines)
 
-    def _lay_out(
-        self, readings: Readings, direction: int, recipe: Recipe, mirrored: bool
-    ) -> Layers:
+    def _lay_out(self, direction: int, recipe: Recipe, mirrored: bool) -> Layers:
         if recipe.technique is Technique.WORDS:
             return Layers({}, None, None)
-        opposite = self._layers(readings, 0, recipe, False) if mirrored else None
-        routine, reading = readings.routines[direction], readings.of(direction, True)
+        opposite = self._layers(ENCRYPTION, recipe, False) if mirrored else None
+        routine, reading = self.readings.routines[direction], self.readings.of(direction, True)
         return lay_out(routine, reading, recipe, self._solver(0, True), opposite)

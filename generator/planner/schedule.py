@@ -1,45 +1,13 @@
 """Plans a key schedule: it runs just far enough for each round key, lays it out and stores it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
 
-from lwcgen.dsl.ir import Depends, Node, Routine
-from lwcgen.generator.analysis.forms import ZERO, Forms
-from lwcgen.generator.analysis.stages import Stage, read_as_written
-from lwcgen.generator.plan.ir import Buffer, Kind
+from lwcgen.generator.analysis.forms import ZERO, Bits
+from lwcgen.generator.analysis.readings import KeyReading
+from lwcgen.generator.plan.ir import Kind, Value
+from lwcgen.generator.planner.builder import Line
 from lwcgen.generator.planner.expanded_key import Slot
 from lwcgen.generator.planner.walk import Walk
-
-
-@dataclass(frozen=True, slots=True)
-class KeyReading:
-    """All work on the key alone. Each strand runs in its own order: first the spec's schedule,
-    then what each routine does to the key between its rounds."""
-
-    key: Node | None
-    forms: Forms
-    strands: tuple[tuple[Stage, ...], ...]
-
-    @property
-    def narrowest(self) -> int:
-        """The width of the narrowest word that it holds."""
-        return min((stage[0].width for each in self.strands for stage in each), default=1 << 30)
-
-
-def read_key(schedule: Sequence[Node], routines: Sequence[Routine]) -> KeyReading:
-    strand_of = dict.fromkeys(schedule, 0)
-    for strand, routine in enumerate(routines, 1):
-        for node in routine.nodes:
-            if node.depends is Depends.KEY:
-                strand_of.setdefault(node, strand)
-    if not strand_of:
-        return KeyReading(None, Forms((), ()), ())
-    reading = read_as_written(list(strand_of), dict.fromkeys([*strand_of, *routines[0].nodes]))
-    strands = tuple(
-        tuple(stage for stage in reading.stages if strand_of[stage[0]] == strand)
-        for strand in range(len(routines) + 1)
-    )
-    return KeyReading(schedule[0], reading.forms, strands)
 
 
 class Scheduler:
@@ -54,15 +22,19 @@ class Scheduler:
             for node in stage
         }
 
-    def start(self, buffer: Buffer) -> None:
-        """Loads the key and takes it apart into the declared words."""
-        key = self._reading.key
-        assert key is not None
-        self._walk.load(key, buffer)
+    def start(self) -> None:
+        """Takes the key, which the walk holds already, apart into the declared words."""
         for stage in self._reading.strands[0]:
-            if stage[0].operands != (key,):
+            if stage[0].operands != (self._reading.key,):
                 break
             self.provide([self._reading.forms.atoms(stage[0])[0]])
+
+    def fetch(self, bits: Bits, site: Hashable, line: Line) -> Value:
+        """Computes a limb of a round key on the fly, in the line of the cipher that wants it."""
+        note = line.note
+        self.provide(ZERO.union(*bits))
+        line.note = note
+        return self._walk.builder.demand([bits], (site, "key"))[0]
 
     def provide(self, atoms: Iterable[int]) -> None:
         """Computes `atoms`, and whatever comes before them in their strands."""

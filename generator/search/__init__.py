@@ -5,14 +5,15 @@ from typing import Any
 
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
+from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
 from lwcgen.generator.backend import Backend, Library
 from lwcgen.generator.backends import LOGIC_STYLES, backend_for
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Role
-from lwcgen.generator.planner.planner import Planner, Readings
+from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.search.candidates import Candidate, Workshop
-from lwcgen.generator.search.drafts import DECRYPTION, ENCRYPTION, Design, Drafter
+from lwcgen.generator.search.drafts import Design, Drafter
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Objective
 from lwcgen.generator.search.outcome import variant_of
 from lwcgen.generator.selfcheck import self_check
@@ -60,7 +61,7 @@ def _draft(
     for limb_bits in _limb_widths(backend, options):
         for goal in objective.goals:
             costs = Costs(backend.cost, LOGIC_STYLES[options.arch], limb_bits, goal)
-            drafter = Drafter(readings, Planner(costs, progress), objective)
+            drafter = Drafter(Planner(readings, costs, progress), objective)
             designs += drafter.designs(wanted, _DESIGNS[options.profile])
     return designs
 

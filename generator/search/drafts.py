@@ -7,18 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
+from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.finish import finish
 from lwcgen.generator.plan.ir import Operation, Role, Table, operations
 from lwcgen.generator.plan.parking import most_live, park, reload_stored
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.planner.expanded_key import ExpandedKey
-from lwcgen.generator.planner.planner import Planner, Readings
+from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.knobs import Knobs, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
-
-ENCRYPTION, DECRYPTION = 0, 1
 
 _WORTH_TUNING = 1.7  # times the best technique's score
 _WORTH_A_CIRCUIT_SEARCH = 1.35
@@ -80,11 +79,11 @@ class Design:
 class Drafter:
     """Drafts one cipher with one planner."""
 
-    def __init__(self, readings: Readings, planner: Planner, objective: Objective) -> None:
-        self._readings = readings
+    def __init__(self, planner: Planner, objective: Objective) -> None:
+        self._readings = readings = planner.readings
         self._planner = planner
         self._objective = objective
-        self._keyed = readings.key.key is not None
+        self._keyed = readings.key is not None
         self._blocks = max(8 * MESSAGE_BYTES // readings.routines[0].block.width, 1)
         self._direction = cache(self._plan_direction)
         self._schedules: dict[Any, list[Draft]] = {}
@@ -174,8 +173,8 @@ class Drafter:
         self, direction: int, recipe: Recipe, quick: bool, sharing: Direction | None
     ) -> Direction:
         keys = ExpandedKey(recipe.streamed_keys, sharing.keys if sharing else None)
-        line = self._planner.cipher(self._readings, direction, recipe, keys, quick)
-        backwards = direction == DECRYPTION and not sharing
+        line = self._planner.cipher(direction, recipe, keys, quick)
+        backwards = direction == DECRYPTION and not (sharing or self._readings.running)
 
         def schedules() -> list[Draft]:
             if not self._keyed:
@@ -196,10 +195,10 @@ class Drafter:
         costs = self._planner.costs
         recipe = Recipe(Technique.WORDS, cipher.table_bits)
         recipes = [recipe]
-        if self._readings.key.narrowest < costs.limb_bits:
+        if self._readings.key and self._readings.key.narrowest < costs.limb_bits:
             recipes.append(replace(recipe, packed=False))
         for recipe in recipes:
-            line = self._planner.schedule(self._readings, recipe, keys, backwards)
+            line = self._planner.schedule(recipe, keys, backwards)
             if most_live(line) * costs.limb_bits > 8 * _CROWDED_BYTES:
                 line = min(line, park(line, costs.limb_bits), key=most_live)
             yield Draft(line, costs)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lwcgen.dsl.errors import UsageError
 from lwcgen.dsl.ir import Op, Routine
 from lwcgen.generator.analysis.stages import block_nodes
-from lwcgen.generator.backends import HOSTED
+from lwcgen.generator.backends import CACHED
 from lwcgen.generator.options import Options
 from lwcgen.generator.planner.recipe import Recipe, Technique
 
@@ -15,9 +14,7 @@ _WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
 
 def allows_tables(options: Options) -> bool:
     asked = options.technique == "tables" or options.table_bits is not None
-    if options.tables == "none" and asked:
-        raise UsageError("--tables none rules out --technique tables and --table-bits")
-    if options.tables is None and options.arch in HOSTED:
+    if options.tables is None and options.arch in CACHED:
         return asked
     return options.tables != "none"
 

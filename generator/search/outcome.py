@@ -27,14 +27,13 @@ def variant_of(candidate: Candidate, library: Library, options: Options) -> Vari
     choices = {role.value: _describe(each, parts[role]) for role, each in directions.items()}
     choices["word width"] = str(next(iter(parts.values())).function.limb_bits)
     if keys_bytes:
-        choices["schedule"] = "stored" if options.key is None else "baked into flash"
+        choices["schedule"] = options.schedule or "stored"
+        choices["schedule"] += ", baked into flash" * (options.key is not None)
         choices["schedule"] += ", shared by both directions" * design.shared
     baked = {
-        BAKED_SYMBOLS[role]: _expand(
-            design.key_owners[-1] if design.shared else each, key, keys_bytes
-        )
-        for role, each in directions.items()
-        if (key := options.key) is not None and role in BAKED_SYMBOLS
+        BAKED_SYMBOLS[role]: _expand(owner, options.key, keys_bytes)
+        for role, owner in zip(directions, design.key_owners, strict=False)
+        if options.key is not None
     }
     return Variant(
         library=library,

@@ -1,0 +1,89 @@
+"""The analyses of one cipher, each made once and shared by all the plans of it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from lwcgen.dsl.ir import Depends, Node, Routine
+from lwcgen.generator.analysis.forms import Forms
+from lwcgen.generator.analysis.stages import (
+    Reading,
+    Stage,
+    block_nodes,
+    read_as_written,
+    read_in_layers,
+)
+
+ENCRYPTION, DECRYPTION = 0, 1
+
+
+@dataclass(frozen=True, slots=True)
+class KeyReading:
+    """All work on the key alone. Each strand runs in its own order: first the spec's schedule,
+    then what each routine does to the key between its rounds."""
+
+    key: Node
+    forms: Forms
+    strands: tuple[tuple[Stage, ...], ...]
+
+    @property
+    def narrowest(self) -> int:
+        """The width of the narrowest word that it holds."""
+        return min((stage[0].width for each in self.strands for stage in each), default=1 << 30)
+
+
+@dataclass(frozen=True, slots=True)
+class RunningKey:
+    """A direction that computes its round keys as it goes, from the `saved` part of the schedule.
+
+    The first node of `schedule` stands for `saved`, and `routine` reads from `schedule`.
+    """
+
+    saved: Node
+    schedule: Sequence[Node]
+    routine: Routine
+
+
+class Readings:
+    """`routines` is the encryption and maybe the decryption; `running`, if any, has one each."""
+
+    def __init__(
+        self,
+        schedule: Sequence[Node],
+        routines: Sequence[Routine],
+        text: str,
+        running: Sequence[RunningKey] = (),
+    ) -> None:
+        self.source_lines = text.splitlines()
+        self.routines = [each.routine for each in running] or list(routines)
+        self.key: KeyReading | None = None
+        self.running: list[KeyReading] = []
+        if schedule:
+            strands = [schedule, *(routine.nodes for routine in routines)]
+            self.key = _read_key([*strands, [each.saved for each in running]], routines[0])
+            self.saved = [self.key.forms.bits(each.saved) for each in running]
+            self.running = [_read_key([r.schedule, r.routine.nodes], r.routine) for r in running]
+        self.of = cache(self._read)
+
+    def _read(self, direction: int, layered: bool) -> Reading:
+        routine = self.routines[direction]
+        key = self.running[direction] if self.running else self.key
+        key_side = key.forms if key else Forms((), ())
+        if layered:
+            return read_in_layers(routine, key_side)
+        nodes = block_nodes(routine)
+        return read_as_written(nodes, nodes, key_side)
+
+
+def _read_key(strands: Sequence[Iterable[Node]], user: Routine) -> KeyReading:
+    strand_of: dict[Node, int] = {}
+    for strand, nodes in enumerate(strands):
+        for node in nodes:
+            if node.depends is Depends.KEY:
+                strand_of.setdefault(node, strand)
+    reading = read_as_written(list(strand_of), dict.fromkeys([*strand_of, *user.nodes]))
+    stages = tuple(
+        tuple(stage for stage in reading.stages if strand_of[stage[0]] == strand)
+        for strand in range(len(strands))
+    )
+    return KeyReading(next(iter(strand_of)), reading.forms, stages)
