@@ -1,0 +1,45 @@
+"""Every recipe must give a right plan, including those that the search would never choose."""
+
+from itertools import product
+
+import pytest
+from support.corpus import CORPUS
+from support.planning import assert_plan_matches
+
+from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
+from lwcgen.generator.plan.roll import Rolling
+from lwcgen.generator.planner.recipe import Recipe, Technique
+
+RECIPES = (
+    Recipe(Technique.WORDS),
+    Recipe(Technique.TABLES, pairing=2, fused=False, early_keys=True),
+    Recipe(Technique.WORDS, packed=False, streamed_keys=False, table_bits=4),
+    Recipe(Technique.SLICED),
+    Recipe(Technique.TABLES),
+    Recipe(Technique.TABLES, packed=False, share_tables=False, streamed_keys=False),
+    Recipe(Technique.SLICED, drifting=False, early_keys=True),
+)
+WIDTHS = (8, 16, 32)
+ROLLINGS = (Rolling(), Rolling(tight=True), Rolling(3), Rolling(tight=True), Rolling(2))
+DIRECTIONS = (ENCRYPTION, DECRYPTION)
+
+
+def names(entry):
+    return entry.name
+
+
+@pytest.mark.parametrize("entry", CORPUS, ids=names)
+def test_one_recipe_for_each_spec(entry):
+    def turn(choices):
+        return choices[CORPUS.index(entry) % len(choices)]
+
+    assert_plan_matches(entry.load(), *map(turn, (DIRECTIONS, RECIPES, WIDTHS, ROLLINGS)))
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("entry", CORPUS, ids=names)
+def test_every_recipe_for_each_spec(entry):
+    cipher = entry.load()
+    for number, (recipe, width) in enumerate(product(RECIPES, WIDTHS)):
+        rolling = ROLLINGS[number % len(ROLLINGS)]
+        assert_plan_matches(cipher, DIRECTIONS[number % 2], recipe, width, rolling)
