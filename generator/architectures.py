@@ -53,11 +53,11 @@ _MSP430_PARTS = (Part("msp430f1611", 48 * 1024, 10 * 1024),)
 ARCHITECTURES = {
     each.name: each
     for each in (
-        Architecture("avr", "8-bit AVR", ("asm", "c"), 1, _AVR_PARTS),
-        Architecture("msp430", "16-bit MSP430", ("asm", "c"), 2, _MSP430_PARTS),
-        Architecture("cortex-m3", "ARMv7-M", ("asm", "c"), 4),
-        Architecture("cortex-m0", "ARMv6-M", ("asm", "c"), 4),
-        Architecture("x86-64", "scalar code for a PC", ("c",), 1),
+        Architecture("avr", "8-bit AVR", ("asm", "c", "llvm"), 1, _AVR_PARTS),
+        Architecture("msp430", "16-bit MSP430", ("asm", "c", "llvm"), 2, _MSP430_PARTS),
+        Architecture("cortex-m3", "ARMv7-M", ("asm", "c", "llvm"), 4),
+        Architecture("cortex-m0", "ARMv6-M", ("asm", "c", "llvm"), 4),
+        Architecture("x86-64", "scalar code for a PC", ("c", "llvm"), 1),
         Architecture("portable", "C99 for any CPU", ("c",), 4),
     )
 }

@@ -46,15 +46,12 @@ class Api:
 
 def api_of(request: Request, variant: Variant) -> Api:
     cipher, options = request.cipher, request.options
-    # C has no empty array, and pads a struct to its alignment.
-    keys_bytes = max(variant.keys_bytes, 1) if cipher.key_bytes else 0
-    keys_alignment = max(variant.keys_alignment, 1)
     return Api(
         prefix=request.prefix,
         block_bytes=cipher.block_bytes,
         key_bytes=cipher.key_bytes,
-        keys_bytes=keys_bytes + -keys_bytes % keys_alignment,
-        keys_alignment=keys_alignment,
+        keys_bytes=variant.keys_bytes,
+        keys_alignment=variant.keys_alignment,
         alignment=request.architecture.alignment if options.aligned else 1,
         encrypts=not {Role.ENCRYPT, Role.PERMUTE}.isdisjoint(variant.roles),
         decrypts=not {Role.DECRYPT, Role.UNPERMUTE}.isdisjoint(variant.roles),

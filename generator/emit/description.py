@@ -3,13 +3,13 @@
 import textwrap
 from collections.abc import Iterable
 
-from lwcgen import __version__
 from lwcgen.generator.emit.answers import Answer
 from lwcgen.generator.emit.api import Api
 from lwcgen.generator.emit.request import Request
 from lwcgen.generator.source.names import comment_text
 from lwcgen.generator.variant import Variant
 from lwcgen.toolchain.manifest import Predicted
+from lwcgen.version import __version__
 
 _COLUMNS = 96
 _LANGUAGES = {"asm": "assembly", "c": "C", "llvm": "LLVM IR"}
@@ -54,9 +54,12 @@ def header_comment(
 
 
 def _building(request: Request) -> str:
-    objects = f", and link {request.prefix}.o" if request.resolved.lang == "llvm" else ""
+    is_llvm = request.resolved.lang == "llvm"
+    objects = f", and link {request.prefix}.o" if is_llvm else ""
+    limit = " Its tables and baked keys must be linked into the first 64 KB of flash."
     return (
-        f"Compile the .S and .c files beside this one, with no flag but the CPU's{objects}. "
+        f"Compile the .S and .c files beside this one, with no flag but the CPU's{objects}."
+        f"{limit if is_llvm and request.options.arch == 'avr' else ''} "
         "With --gc-sections, only what you call is linked. Every function is re-entrant, and "
         "writes no static memory."
     )

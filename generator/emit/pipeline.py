@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from lwcgen import __version__
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.emit import folder
 from lwcgen.generator.emit.answers import known_answers
@@ -16,6 +15,7 @@ from lwcgen.generator.search import search
 from lwcgen.generator.variant import Variant
 from lwcgen.templates import render
 from lwcgen.toolchain import manifest
+from lwcgen.version import __version__
 
 Progress = Callable[[str], None] | None
 

@@ -38,10 +38,9 @@ class Placement:
         is_small = isinstance(base, Table) and base.size <= PAGE_BYTES
         return is_small and self.pads_tables and self.in_program_memory(base)
 
-    def table_alignment(self, table: Table) -> int:
-        if self.is_paged(table):
-            return 1 << (table.size - 1).bit_length()
-        return min(table.entry_bytes, self.cpu.word_bits // 8)
+    def page_bytes(self, table: Table) -> int:
+        """The alignment of a paged table, and 0 for any other."""
+        return 1 << (table.size - 1).bit_length() if self.is_paged(table) else 0
 
     def alignment(self, buffer: Buffer, size: int) -> int:
         """What an access of `size` bytes may assume."""

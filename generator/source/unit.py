@@ -36,8 +36,3 @@ class Unit:
 def keys_name(role: Role) -> str:
     """How the type of a role's expanded key ends, and so does the symbol of a baked one."""
     return "decrypt_keys" if role in (Role.DECRYPT, Role.DECRYPT_SCHEDULE) else "keys"
-
-
-def baked_name(role: Role, baked: Mapping[str, bytes]) -> str:
-    own = f"baked_{keys_name(role)}"
-    return own if own in baked else "baked_keys"

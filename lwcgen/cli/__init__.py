@@ -1,5 +1,17 @@
 """The command line: one module for each command."""
 
-from lwcgen.cli.dispatch import main
+import sys
+from collections.abc import Sequence
 
-__all__ = ["main"]
+INTERRUPTED = 130  # what a shell reports for a process that Ctrl-C ended
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command line, and returns its exit status."""
+    try:
+        from lwcgen.cli.dispatch import dispatch
+
+        return dispatch(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        print("lwcgen: interrupted", file=sys.stderr)
+        return INTERRUPTED

@@ -6,35 +6,27 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
-from lwcgen import __version__
 from lwcgen.cli.output import print_json
 from lwcgen.dsl.errors import InternalError, LwcgenError, SpecError, UsageError
+from lwcgen.version import __version__
 
 COMMANDS = ("check", "run", "verify", "bench", "list", "doctor")
 DEFAULT_COMMAND = "generate"
 
-# What a shell reports for a process that these signals ended.
-INTERRUPTED = 130
-PIPE_CLOSED = 141
+PIPE_CLOSED = 141  # what a shell reports for a process that SIGPIPE ended
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs one command line, and returns its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
+def dispatch(words: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
         status = _run_and_report(words)
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        print("lwcgen: interrupted", file=sys.stderr)
-        return INTERRUPTED
     except OSError as error:
         # Nobody takes the output. Python would fail again, and loudly, when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

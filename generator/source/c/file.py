@@ -12,7 +12,7 @@ from lwcgen.generator.source.c.storage import Scope
 from lwcgen.generator.source.memory import table_bytes
 from lwcgen.generator.source.names import table_names
 from lwcgen.generator.source.terms import Routine
-from lwcgen.generator.source.unit import Unit, baked_name, keys_name
+from lwcgen.generator.source.unit import Unit, keys_name
 from lwcgen.templates import render
 
 
@@ -38,7 +38,7 @@ def c_files(unit: Unit, frame: Frame) -> dict[str, bytes]:
     placement = unit.placement
     scope = Scope(frame.prefix, placement, table_names(unit.tables()))
     functions = [
-        _function(frame, role, function_lines(scope, role, body, baked_name(role, frame.baked)))
+        _function(frame, role, function_lines(scope, role, body))
         for role, body in unit.bodies.items()
     ]
     functions += [_alias(frame, role, owner) for role, owner in unit.aliases.items()]
@@ -93,7 +93,7 @@ def _routine(scope: Scope, routine: Routine) -> _Definition:
 def _array(scope: Scope, table: Table) -> _Array:
     placement, name = scope.placement, scope.array(table)
     if placement.in_program_memory(table):
-        alignment = placement.table_alignment(table) if placement.is_paged(table) else 0
+        alignment = placement.page_bytes(table)
         return _Array(name, "uint8_t", table.size, alignment, _rows(table_bytes(table), 1))
     lines = _rows(table.entries, table.entry_bytes)
     return _Array(name, type_name(8 * table.entry_bytes), len(table.entries), 0, lines)

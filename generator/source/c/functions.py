@@ -12,14 +12,15 @@ from lwcgen.generator.source.c.variables import Copy, Variables
 from lwcgen.generator.source.liveness import Liveness
 from lwcgen.generator.source.names import comment_text
 from lwcgen.generator.source.terms import Form, Repeat, Routine, Step, Term
+from lwcgen.generator.source.unit import keys_name
 
 _INDENT = "    "
 _COLUMNS = 96
 
 
-def function_lines(scope: Scope, role: Role, body: list[Step], baked_name: str) -> list[str]:
+def function_lines(scope: Scope, role: Role, body: list[Step]) -> list[str]:
     placement = scope.placement
-    writer = _Writer(scope, body, baked_name)
+    writer = _Writer(scope, body, f"baked_{keys_name(role)}")
     statements = list(writer.block(body, 0))
     pointed = [base for base in writer.storage.cursors if not placement.in_program_memory(base)]
     opening = []

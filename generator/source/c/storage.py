@@ -130,8 +130,7 @@ class Storage:
         chooses_bank = base != self.only_page
         if isinstance(base, Table):
             name = f"{scope.table_names[base]}{'_at' if chooses_bank else '_entry'}"
-            page_bytes = placement.table_alignment(base) if placement.is_paged(base) else 0
-            reader = Reader(name, scope.array(base), bits, page_bytes, chooses_bank)
+            reader = Reader(name, scope.array(base), bits, placement.page_bytes(base), chooses_bank)
         else:
             array = f"{scope.prefix}_{self.baked_name}.opaque.bytes"
             reader = Reader(f"{self.baked_name}_{bits}_from", array, bits, 0, chooses_bank)

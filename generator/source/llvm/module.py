@@ -1,0 +1,110 @@
+"""Builds the LLVM module of a unit. Every target here is little-endian, as plans are."""
+
+from collections.abc import Mapping, Sequence
+
+from llvmlite import ir
+
+from lwcgen.generator.backend import Frame
+from lwcgen.generator.plan.ir import Buffer, Role, Table
+from lwcgen.generator.source.llvm.body import BYTE, POINTER, Body, Symbols
+from lwcgen.generator.source.memory import Base, table_bytes
+from lwcgen.generator.source.names import table_names
+from lwcgen.generator.source.terms import Routine, Step
+from lwcgen.generator.source.unit import Unit, keys_name
+
+_PROGRAM_MEMORY = 1  # AVR's address space for the first 64 KB of flash
+
+
+def build_module(unit: Unit, frame: Frame, sections: bool) -> ir.Module:
+    """`sections` gives each function and table an ELF section of its own."""
+    return _Module(unit, frame, sections).module
+
+
+class _Module:
+    def __init__(self, unit: Unit, frame: Frame, sections: bool) -> None:
+        self.module = ir.Module(frame.prefix)
+        self._placement = unit.placement
+        self._prefix = frame.prefix
+        self._sections = sections
+        self._routines: dict[str, ir.Function] = {}
+        self._tables: dict[Base, ir.GlobalVariable] = {
+            table: self._table(table, name) for table, name in table_names(unit.tables()).items()
+        }
+        self._baked = {name: self._baked_keys(name, data) for name, data in frame.baked.items()}
+        for routine in unit.routines():
+            self._routine(routine)
+        functions = {role: self._function(role, body) for role, body in unit.bodies.items()}
+        for role, owner in unit.aliases.items():
+            builder = ir.IRBuilder(self._declare_role(role).append_basic_block("entry"))
+            builder.call(functions[owner], builder.function.args, tail=True)
+            builder.ret_void()
+            functions[owner].attributes.add("noinline")
+
+    def _table(self, table: Table, name: str) -> ir.GlobalVariable:
+        in_ram = self._placement.environment.tables_in_ram
+        variable = self._data(f"{name}_table", table_bytes(table), table, in_ram)
+        variable.align = min(table.entry_bytes, self._placement.cpu.word_bits // 8)
+        # The optimiser would find that an internal table is never written, and move it to flash.
+        variable.linkage = "" if in_ram else "internal"
+        return variable
+
+    def _baked_keys(self, name: str, data: bytes) -> ir.GlobalVariable:
+        variable = self._data(name, data, Buffer.KEYS, in_ram=False)
+        variable.align = self._placement.architecture.alignment
+        return variable
+
+    def _data(self, name: str, data: bytes, base: Base, in_ram: bool) -> ir.GlobalVariable:
+        kind = ir.ArrayType(BYTE, len(data))
+        space = _PROGRAM_MEMORY if self._in_program_memory(base) else 0
+        variable = ir.GlobalVariable(self.module, kind, f"{self._prefix}_{name}", space)
+        variable.initializer = ir.Constant(kind, bytearray(data))
+        variable.global_constant = not in_ram
+        if self._sections:
+            flash = ".progmem.data" if space else ".rodata"
+            variable.section = f"{'.data' if in_ram else flash}.{variable.name}"
+        return variable
+
+    def _routine(self, routine: Routine) -> None:
+        parameters = [(each.name, ir.IntType(each.bits)) for each in routine.parameters]
+        function = self._declare(routine.name, ir.IntType(routine.result.bits), parameters)
+        function.linkage = "internal"
+        function.attributes.add("alwaysinline" if routine.inline else "noinline")
+        body = Body(function, self._symbols({}))
+        body.values.update(zip(routine.parameters, function.args, strict=True))
+        body.block(routine.body, ())
+        body.builder.ret(body.value(routine.result))
+        self._routines[routine.name] = function
+
+    def _function(self, role: Role, steps: list[Step]) -> ir.Function:
+        function = self._declare_role(role)
+        buffers: dict[Base, ir.Value] = dict(zip(role.arguments, function.args, strict=True))
+        if self._in_program_memory(Buffer.KEYS):
+            buffers[Buffer.KEYS] = self._baked[f"baked_{keys_name(role)}"]
+        body = Body(function, self._symbols(buffers))
+        body.block(steps, ())
+        body.builder.ret_void()
+        return function
+
+    def _declare_role(self, role: Role) -> ir.Function:
+        parameters = [(buffer.value, POINTER) for buffer in role.arguments]
+        return self._declare(role.value, ir.VoidType(), parameters)
+
+    def _declare(
+        self, name: str, result: ir.Type, parameters: Sequence[tuple[str, ir.Type]]
+    ) -> ir.Function:
+        kind = ir.FunctionType(result, [each for _, each in parameters])
+        function = ir.Function(self.module, kind, f"{self._prefix}_{name}")
+        for argument, (argument_name, _) in zip(function.args, parameters, strict=True):
+            argument.name = argument_name
+        function.attributes.add("nounwind")
+        if not self._placement.pads_tables:
+            function.attributes.add("optsize")
+        if self._sections:
+            function.section = f".text.{function.name}"
+        return function
+
+    def _symbols(self, buffers: Mapping[Base, ir.Value]) -> Symbols:
+        return Symbols(self._placement, {**self._tables, **buffers}, self._routines)
+
+    def _in_program_memory(self, base: Base) -> bool:
+        return self._placement.in_program_memory(base)

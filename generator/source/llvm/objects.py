@@ -1,0 +1,54 @@
+"""Optimises a module and compiles it for a target, with no tool but llvmlite."""
+
+from llvmlite import binding, ir
+
+from lwcgen.generator.backend import Frame
+from lwcgen.generator.source.llvm.module import build_module
+from lwcgen.generator.source.unit import Unit
+
+# The triple of each architecture, and the CPU unless a part names it.
+_TARGETS = {
+    "avr": ("avr", None),
+    "msp430": ("msp430", "msp430"),
+    "cortex-m3": ("thumbv7m-none-eabi", "cortex-m3"),
+    "cortex-m0": ("thumbv6m-none-eabi", "cortex-m0"),
+    "x86-64": ("x86_64-unknown-linux-gnu", "x86-64"),
+}
+
+
+def llvm_files(unit: Unit, frame: Frame) -> dict[str, bytes]:
+    arch, part = unit.placement.architecture.name, unit.placement.part
+    triple, cpu = _TARGETS[arch]
+    if cpu is None:
+        assert part is not None
+        cpu = part.name
+    machine = target(triple).create_target_machine(
+        cpu, reloc="pic" if arch == "x86-64" else "static", codemodel="default"
+    )
+    module = build_module(unit, frame, sections=True)
+    compiled = optimised(module, machine)
+    comment = "".join(f"; {line}".rstrip() + "\n" for line in frame.banner)
+    return {
+        f"{frame.prefix}.ll": f"{comment}\n{module}\n".encode(),
+        f"{frame.prefix}.o": machine.emit_object(compiled),
+    }
+
+
+def target(triple: str) -> binding.Target:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.initialize_native_asmparser()
+    return binding.Target.from_triple(triple)
+
+
+def optimised(module: ir.Module, machine: binding.TargetMachine) -> binding.ModuleRef:
+    """Also sets the target of `module`."""
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    parsed = binding.parse_assembly(str(module))
+    parsed.verify()
+    # The plan has chosen how far to unroll.
+    tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+    passes = binding.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(parsed, passes)
+    return parsed
