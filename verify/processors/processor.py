@@ -1,0 +1,211 @@
+"""What the processors share: the run of a call, and the rules that keep its time fixed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+from lwcgen.toolchain.image import Image
+from lwcgen.verify.limits import Deadline
+from lwcgen.verify.logic import words
+from lwcgen.verify.logic.cuts import cuts
+from lwcgen.verify.logic.graph import Bit, Graph, Word
+from lwcgen.verify.processors.encoding import InstructionSet
+from lwcgen.verify.processors.faults import FaultError, UnsupportedError, VariesError
+from lwcgen.verify.processors.memory import Memory, look_up, read_constant
+from lwcgen.verify.processors.program import Constants, read_program
+
+_MOST_INSTRUCTIONS = 5_000_000
+_MOST_NODES = 6_000_000
+_FEW_FACTOR_BITS = 5  # enough for a power of two in a word of 32 bits
+
+
+class Instruction(NamedTuple):
+    execute: Callable[[], None]
+    size: int
+    place: str
+
+
+class Kept(NamedTuple):
+    """Something that a function must leave as the calling convention says."""
+
+    name: str
+    actual: Word
+    expected: Word
+
+
+class Processor(ABC):
+    instructions: ClassVar[InstructionSet]
+    register_count: ClassVar[int]
+    flag_names: ClassVar[str]
+    word_alignment: ClassVar[int]
+
+    def __init__(self, graph: Graph, image: Image, flash_bytes: int) -> None:
+        self.graph = graph
+        self.program = read_program(image)
+        self.flash_bytes = flash_bytes
+        self.convention = image.platform.convention
+        self.home = image.flash.stop + 2 & -2  # the return address, where there is no code
+        self.memory = Memory(graph, (), range(0))
+        self.registers: list[Word] = []
+        self.flags: dict[str, Bit] = {}
+        self.tested: Word = (0,)  # the Z flag says that this is zero; few readers ever ask
+        self.pc = 0  # of the next instruction
+        self.place = ""  # of the instruction in progress
+        self.guard: Bit = 1  # the unknown condition under which it takes effect, or 1
+        self.executed = 0
+        self.lookups: dict[str, str] = {}  # each secret-indexed load, and its table
+        self._decoded: dict[int, Instruction] = {}
+
+    @abstractmethod
+    def _enter(self) -> None:
+        """Sets up the stack pointer and the return address, as a call does."""
+
+    @abstractmethod
+    def _state(self) -> dict[str, Word]:
+        """By name, what a function must restore besides the preserved registers."""
+
+    def prepare(self, memory: Memory) -> None:
+        """Forgets all that the last call left."""
+        self.memory = memory
+        bits = self.convention.register_bits
+        self.registers = [self.graph.unknown(f"r{n}", bits) for n in range(self.register_count)]
+        self.flags = {name: self.graph.unknown(f"flag {name}", 1)[0] for name in self.flag_names}
+        self.tested = self.graph.unknown("flag Z", 1)
+
+    def call(self, entry: int, arguments: Sequence[Word], deadline: Deadline) -> list[Kept]:
+        bits = self.convention.register_bits
+        for names, argument in zip(self.convention.arguments, arguments, strict=False):
+            for name, part in zip(names, words.split(argument, bits), strict=True):
+                self.registers[int(name[1:])] = part
+        for name in self.convention.zero:
+            self.registers[int(name[1:])] = words.constant(0, bits)
+        before = self._kept()
+        self.run(entry, deadline)
+        return [Kept(name, word, before[name]) for name, word in self._kept().items()]
+
+    def run(self, entry: int, deadline: Deadline) -> None:
+        self._enter()
+        self.pc = entry
+        for count in range(_MOST_INSTRUCTIONS):
+            if self.pc == self.home:
+                return
+            if not count % 1024:
+                deadline.check(self.place or self.program.code.place(entry))
+                if len(self.graph) > _MOST_NODES:
+                    raise UnsupportedError(f"is reached after more than {_MOST_NODES:,} gates")
+            self._step()
+        raise UnsupportedError(f"is reached after {_MOST_INSTRUCTIONS:,} others, with no return")
+
+    def pointer(self, address: int) -> Word:
+        """The address of a byte in a buffer or on the stack."""
+        return words.constant(address, 16)
+
+    def flag(self, name: str) -> Bit:
+        return words.is_zero(self.graph, self.tested) if name == "Z" else self.flags[name]
+
+    def set_result_flags(self, result: Word) -> None:
+        self.flags["N"] = result[-1]
+        self.tested = result
+
+    def fixed(self, word: Word, what: str) -> int:
+        number = words.known(word)
+        if number is None:
+            raise VariesError(what, word)
+        return number
+
+    def jump(self, target: int) -> None:
+        self.require_unguarded()
+        self.pc = target
+
+    def branch(self, condition: Bit, target: int) -> None:
+        if self.fixed((condition,), "a branch"):
+            self.jump(target)
+
+    def require_unguarded(self) -> None:
+        """For any instruction that takes longer to execute than to skip."""
+        if self.guard != 1:
+            raise VariesError("the time of a conditional instruction", (self.guard,))
+
+    def execute_if(self, condition: Bit) -> None:
+        """Runs the next instruction, which takes effect only if `condition` is set."""
+        instruction = self._fetch()
+        if condition == 1:
+            instruction.execute()
+        elif condition:
+            registers, flags, tested = self.registers.copy(), self.flags.copy(), self.tested
+            self.guard = condition
+            instruction.execute()
+            self.guard = 1
+            choose = partial(words.choose, self.graph, condition)
+            self.registers = list(map(choose, self.registers, registers))
+            self.flags = {n: self.graph.mux(condition, self.flags[n], flags[n]) for n in flags}
+            if self.tested is not tested:
+                old = words.is_zero(self.graph, tested)
+                self.tested = (self.graph.mux(condition, self.flag("Z"), old) ^ 1,)
+
+    def load(self, address: Word, size: int, alignment: int = 1) -> Word:
+        self.require_unguarded()
+        at = words.known(address)
+        if at is None:
+            return self.look_up(self.program.data, address, size, alignment)
+        _check_alignment(at, alignment)
+        return read_constant(self.program.data, at, size) or self.memory.load(at, size)
+
+    def store(self, address: Word, word: Word, alignment: int = 1) -> None:
+        self.require_unguarded()
+        at = self.fixed(address, "the address of a store")
+        _check_alignment(at, alignment)
+        self.memory.store(at, word)
+
+    def look_up(self, constants: Constants, address: Word, size: int, alignment: int = 1) -> Word:
+        entry, self.lookups[self.place] = look_up(self.graph, constants, address, size, alignment)
+        return entry
+
+    def multiply(self, a: Word, b: Word) -> Word:
+        """Goes through the values of a factor that has few, such as an unknown power of two."""
+        for factor, other in ((a, b), (b, a)):
+            if words.known(factor) is not None:
+                return words.multiply(self.graph, other, factor)
+        for factor, other in ((a, b), (b, a)):
+            for index, function in cuts(self.graph, factor, _FEW_FACTOR_BITS):
+                products = [
+                    words.multiply(self.graph, other, self.graph.lookup(function, setting))
+                    for setting in words.every_value(len(index))
+                ]
+                return words.select(self.graph, index, products)
+        return words.multiply(self.graph, a, b)
+
+    def _kept(self) -> dict[str, Word]:
+        names = (*self.convention.preserved, *self.convention.zero)
+        return {name: self.registers[int(name[1:])] for name in names} | self._state()
+
+    def _step(self) -> None:
+        self._fetch().execute()
+
+    def _fetch(self) -> Instruction:
+        instruction = self._decoded.get(self.pc) or self._decode(self.pc)
+        self.pc += instruction.size
+        self.place = instruction.place
+        self.executed += 1
+        self.graph.mark(instruction.place)
+        return instruction
+
+    def _decode(self, address: int) -> Instruction:
+        code = self.program.code
+        first = code.read(address, 2)
+        if first is None or address % 2:
+            raise FaultError(f"leads to {address:#x}, where there is no code")
+        found = self.instructions.decode(first, code.read(address + 2, 2) or 0)
+        if found is None:
+            self.place = code.place(address)
+            raise UnsupportedError(f"is an instruction that the proof does not know ({first:#06x})")
+        encoding, fields = found
+        execute = partial(encoding.meaning, self, **fields)
+        self._decoded[address] = Instruction(execute, encoding.size, code.place(address))
+        return self._decoded[address]
+
+
+def _check_alignment(address: int, alignment: int) -> None:
+    if address % alignment:
+        raise FaultError(f"makes a misaligned access at {address:#x}")

@@ -1,0 +1,80 @@
+"""What the proof reads from a linked program: its constant bytes, and the names of its places."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from typing import NamedTuple
+
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from lwcgen.toolchain.image import AVR_DATA_SPACE, Image, Segment
+
+
+class Symbol(NamedTuple):
+    address: int
+    size: int  # 0 unless it is data of a declared size
+    name: str
+
+
+class Constants:
+    """The bytes of one address space that no call may change."""
+
+    def __init__(self, segments: Iterable[Segment], symbols: Iterable[Symbol]) -> None:
+        self._segments = tuple(segments)
+        self._symbols = sorted(symbols)
+        self._objects = [symbol for symbol in self._symbols if symbol.size]
+
+    def read(self, address: int, size: int) -> int | None:
+        for start, contents in self._segments:
+            if start <= address <= start + len(contents) - size:
+                return int.from_bytes(contents[address - start : address - start + size], "little")
+        return None
+
+    def strays(self, addresses: Sequence[int], size: int) -> list[bool]:
+        """Which of the reads that one instruction may make leave the table that most are in."""
+        middle = sorted(addresses)[len(addresses) // 2]
+        tables = [range(at, at + n) for at, n, _ in self._objects if at <= middle < at + n]
+        areas = tables or [range(segment.address, segment.stop) for segment in self._segments]
+        return [
+            not any(address in area and address + size <= area.stop for area in areas)
+            for address in addresses
+        ]
+
+    def name(self, address: int) -> str:
+        """The nearest label at or below an address."""
+        return self._label(address).name
+
+    def place(self, address: int) -> str:
+        label = self._label(address)
+        return f"{label.name}+{address - label.address:#x}"
+
+    def _label(self, address: int) -> Symbol:
+        position = bisect_right(self._symbols, address, key=lambda symbol: symbol.address)
+        return self._symbols[position - 1] if position else Symbol(0, 0, "0")
+
+
+class Program(NamedTuple):
+    code: Constants
+    data: Constants  # what an ordinary load reaches
+
+
+def read_program(image: Image) -> Program:
+    harvard = image.platform.arch == "avr"
+    in_flash: list[Symbol] = []
+    in_ram: list[Symbol] = []
+    table = ELFFile(BytesIO(image.elf)).get_section_by_name(".symtab")
+    assert isinstance(table, SymbolTableSection)
+    for entry in table.iter_symbols():
+        kind, address = entry["st_info"]["type"], entry["st_value"]
+        if entry.name not in image.symbols or entry.name.startswith(("$", "__", ".")):
+            continue
+        size = entry["st_size"] if kind == "STT_OBJECT" else 0
+        if harvard and address >= AVR_DATA_SPACE:
+            in_ram.append(Symbol(address - AVR_DATA_SPACE, size, entry.name))
+        else:
+            in_flash.append(Symbol(address & ~int(kind == "STT_FUNC"), size, entry.name))
+    code = Constants([image.flash], in_flash)
+    if harvard:
+        return Program(code, Constants(image.static, in_ram))
+    return Program(code, Constants([image.flash, *image.static], in_flash))

@@ -1,0 +1,176 @@
+"""The proof of one library: evaluate the spec, execute the code, and compare the two."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import reduce
+from typing import NamedTuple
+
+from lwcgen.toolchain.simulator import Simulator
+from lwcgen.verify.calls import Caller, Placement
+from lwcgen.verify.library import Library, Route
+from lwcgen.verify.limits import Deadline, UndecidedError
+from lwcgen.verify.logic import words
+from lwcgen.verify.logic.graph import Graph, Word
+from lwcgen.verify.processors.drift import PlacementError
+from lwcgen.verify.processors.faults import FaultError, UnsupportedError, VariesError
+from lwcgen.verify.prover.equivalence import Equivalence
+from lwcgen.verify.prover.witness import Witness, find_witness
+from lwcgen.verify.rig import Counterexample, Input, Rig
+from lwcgen.verify.spec import SymbolicSpec
+
+_SECRETS = ("the key", "the block")
+
+
+class Verdict(Enum):
+    PROVED = 0  # the values are exit statuses
+    COUNTEREXAMPLE = 1
+    UNKNOWN = 3
+
+
+@dataclass(slots=True)
+class Proof:
+    verdict: Verdict = Verdict.UNKNOWN
+    reason: str = ""  # why it is not proved
+    counterexample: Counterexample | None = None
+    instructions: int = 0
+    lemmas: dict[str, int] = field(default_factory=dict)
+    lookups: dict[str, str] = field(default_factory=dict)  # secret-indexed loads, and their tables
+
+
+class _Claim(NamedTuple):
+    route: Route
+    placement: Placement
+    actual: Word
+    expected: Word
+    failure: str  # what it means if they differ; empty for the route's result
+
+
+class _Refutation(NamedTuple):
+    reason: str
+    route: Route
+    placement: Placement
+    witnesses: list[Witness]
+    must_replay: bool = False  # the simulator is sure to see it, unless the proof is mistaken
+
+
+def prove(library: Library, simulator: Simulator, deadline: Deadline) -> Proof:
+    """The simulator only replays counterexamples; PROVED owes nothing to it."""
+    proof = Proof()
+    try:
+        _Prover(library, simulator, deadline, proof).decide()
+    except UndecidedError as error:
+        proof.reason = str(error)
+    return proof
+
+
+class _Prover:
+    def __init__(
+        self, library: Library, simulator: Simulator, deadline: Deadline, proof: Proof
+    ) -> None:
+        self._library, self._simulator, self._deadline = library, simulator, deadline
+        self._proof = proof
+        self._graph = graph = Graph()
+        cipher, baked = library.cipher, library.baked_key
+        self._key = (
+            words.from_bytes(baked) if baked else graph.unknown("the key", 8 * cipher.key_bytes)
+        )
+        self._plain = graph.unknown("the block", 8 * cipher.block_bytes)
+        spec = SymbolicSpec(graph, cipher, self._key)
+        self._encrypted = spec.run(cipher.encryption, self._plain)
+        self._equivalence = Equivalence(graph, spec.steps, self._key, deadline)
+        self._caller = Caller(graph, library, simulator.cpu, deadline)
+
+    def decide(self) -> None:
+        try:
+            refutation = self._refute(self._caller.placements)
+        except PlacementError as error:
+            reason = self._at_instruction(error)
+            refutation = self._refute([Placement(0), Placement(error.distance)])
+            if refutation is None:
+                raise UndecidedError(reason) from None
+        finally:
+            self._proof.instructions = self._caller.processor.executed
+            self._proof.lookups = self._caller.processor.lookups
+            self._proof.lemmas = self._equivalence.lemmas
+        if refutation is None:
+            self._proof.verdict = Verdict.PROVED
+        else:
+            self._report(refutation)
+
+    def _refute(self, placements: list[Placement]) -> _Refutation | None:
+        """None only if everything is proved."""
+        if not self._library.routes:
+            raise UndecidedError("the manifest names no function to prove")
+        claims: list[_Claim] = []
+        for placement in placements:
+            for route in self._library.routes:
+                try:
+                    claims += self._execute(route, placement)
+                except UnsupportedError as error:
+                    raise UndecidedError(self._at_instruction(error)) from None
+                except FaultError as error:
+                    return self._confirm_fault(error, route, placement)
+                except VariesError as error:
+                    return self._confirm_variation(error, route, placement)
+        found = self._equivalence.refute([(claim.actual, claim.expected) for claim in claims])
+        return self._explain(claims[found[0]], found[1]) if found else None
+
+    def _execute(self, route: Route, placement: Placement) -> list[_Claim]:
+        """Decryption is given the spec's own ciphertext, and must get the plaintext back."""
+        given, expected = self._plain, self._encrypted
+        if route.inverts:
+            given, expected = expected, given
+        self._caller.kept.clear()
+        result = self._caller.follow(route, self._key, given, placement)
+        return [
+            _Claim(route, placement, result, expected, ""),
+            *(
+                _Claim(route, placement, actual, before, f"{function} does not restore {name}")
+                for function, (name, actual, before) in self._caller.kept
+            ),
+        ]
+
+    def _explain(self, claim: _Claim, witness: Witness) -> _Refutation:
+        reason = claim.failure or f"{claim.route} gives a wrong result"
+        stale = [] if claim.failure else self._uninitialised(claim.actual)
+        if stale:
+            reason += f", made from what was left in {', '.join(stale)}"
+        must_replay = not claim.failure and not stale
+        return _Refutation(reason, claim.route, claim.placement, [witness], must_replay)
+
+    def _confirm_fault(self, error: FaultError, route: Route, placement: Placement) -> _Refutation:
+        witness = find_witness(self._graph, error.when, self._key, self._deadline)
+        if witness is None:
+            raise UndecidedError(f"it could not be ruled out that {self._at_instruction(error)}")
+        return _Refutation(self._at_instruction(error), route, placement, [witness])
+
+    def _confirm_variation(
+        self, error: VariesError, route: Route, placement: Placement
+    ) -> _Refutation:
+        graph, word = self._graph, error.word
+        what = f"at {self._caller.processor.place}, {error}"
+        first = Witness(graph, dict.fromkeys(graph.variables, 0))
+        changed = words.xor(graph, word, words.constant(first.number(word), len(word)))
+        second = find_witness(graph, reduce(graph.or_, changed), self._key, self._deadline)
+        if second is None:
+            raise UndecidedError(f"{what} could not be shown to be the same in every call")
+        stale = self._uninitialised(word)
+        cause = f"what was left in {', '.join(stale)}" if stale else "the key or the data"
+        return _Refutation(f"{what} depends on {cause}", route, placement, [first, second])
+
+    def _uninitialised(self, word: Word) -> list[str]:
+        names = (self._graph.variables.get(node) for node in self._graph.cone(word))
+        return list(dict.fromkeys(name for name in names if name and name not in _SECRETS))
+
+    def _at_instruction(self, error: Exception) -> str:
+        return f"in {self._caller.function}, {self._caller.processor.place} {error}"
+
+    def _report(self, refutation: _Refutation) -> None:
+        inputs = [Input(w.octets(self._key), w.octets(self._plain)) for w in refutation.witnesses]
+        rig = Rig(self._library, self._simulator)
+        counterexample = rig.replay(refutation.route, inputs, refutation.placement.offset)
+        if refutation.must_replay and not counterexample.reproduced:
+            raise UndecidedError(f"{refutation.reason} in the proof, but not on the simulator")
+        self._proof.verdict = Verdict.COUNTEREXAMPLE
+        self._proof.reason = refutation.reason
+        self._proof.counterexample = counterexample

@@ -1,0 +1,1 @@
+"""Decides whether two parts of one bit graph compute the same."""

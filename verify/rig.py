@@ -1,0 +1,89 @@
+"""Runs a library on the simulator, beside the spec's interpreter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lwcgen.toolchain.cpus.cpu import SimulationError
+from lwcgen.toolchain.simulator import BUFFER_ALIGNMENT, Argument, Buffer, Simulator
+from lwcgen.verify.library import Library, Route
+
+_PAGE = 256
+_UNWRITTEN = b"\xa5"
+
+
+class Input(NamedTuple):
+    """Decryption is given what `plain` encrypts to, so that only the spec's `encrypt` is used."""
+
+    key: bytes
+    plain: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    key: bytes | None  # None if it is baked, and so not to be shown
+    block: bytes
+    offset: int  # of the block and the key, past an aligned address
+    expected: bytes
+    result: bytes | None = None
+    cycles: int | None = None
+    error: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.result != self.expected
+
+
+@dataclass(frozen=True, slots=True)
+class Counterexample:
+    route: Route
+    runs: Sequence[Run]  # two, where the point is that they differ
+
+    @property
+    def reproduced(self) -> bool:
+        return any(run.failed or run.cycles != self.runs[0].cycles for run in self.runs)
+
+
+class Rig:
+    def __init__(self, library: Library, simulator: Simulator) -> None:
+        self.library = library
+        self._simulator = simulator
+        self._cycles = 0
+
+    def call(self, function: str, *arguments: Argument) -> int:
+        result = self._simulator.call(self.library.manifest.symbol(function), *arguments)
+        self._cycles += result.cycles or 0
+        return result.returned
+
+    def expand(self, route: Route, key: bytes, offset: int = 0) -> list[Argument]:
+        """The arguments that stand for the key: one, or none for a permutation."""
+        if route.schedule is None:
+            return [self.library.manifest.symbol(route.baked)] if route.baked else []
+        keys = Buffer(_UNWRITTEN * self.library.sizes[route.keys_type])
+        self.call(route.schedule, Buffer(key, offset, writable=False), keys)
+        return [keys.read_only()]
+
+    def run(self, route: Route, given: Input, offset: int) -> Run:
+        block, expected = given.plain, self.library.cipher.encrypt(*given)
+        if route.inverts:
+            block, expected = expected, block
+        shown = None if route.baked else given.key
+        buffer = Buffer(block, offset)
+        self._cycles = 0
+        try:
+            self.call(route.function, buffer, *self.expand(route, given.key, offset))
+        except SimulationError as error:
+            return Run(shown, block, offset, expected, error=str(error))
+        return Run(shown, block, offset, expected, buffer.contents, self._cycles)
+
+    def replay(self, route: Route, inputs: Sequence[Input], offset: int) -> Counterexample:
+        """An offset beyond any alignment stands for a place in a page, which has to be found."""
+        aligned = self._replay(route, inputs, offset % BUFFER_ALIGNMENT)
+        room = min(_PAGE, len(self._simulator.cpu.ram) // 8)
+        if aligned.reproduced or offset < BUFFER_ALIGNMENT:
+            return aligned
+        attempts = (self._replay(route, inputs, other) for other in range(room))
+        return next((attempt for attempt in attempts if attempt.reproduced), aligned)
+
+    def _replay(self, route: Route, inputs: Sequence[Input], offset: int) -> Counterexample:
+        return Counterexample(route, [self.run(route, given, offset) for given in inputs])
