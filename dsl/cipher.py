@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lwcgen.dsl.errors import Source, SpecError, SpecWarning, UsageError, blaming
+from lwcgen.dsl.history import History
 from lwcgen.dsl.interpreter import Interpreter
+from lwcgen.dsl.inverse.derivation import derive
 from lwcgen.dsl.ir import Node, Routine
 from lwcgen.dsl.layout import Layout
 from lwcgen.dsl.vectors import Vector
@@ -27,6 +29,7 @@ class Cipher:
     key_layout: Layout = field(repr=False)
     schedule: tuple[Node, ...] = field(repr=False)  # starts with `key`; empty without one
     encryption: Routine = field(repr=False)
+    history: History = field(repr=False)  # of `encryption`
     written_decryption: Routine | None = field(repr=False)
 
     @property
@@ -44,11 +47,9 @@ class Cipher:
     @cached_property
     def decryption(self) -> Routine:
         """The derived inverse or, failing that, the written one. Without either, a `SpecError`."""
-        from lwcgen.dsl.inverse import derive
-
         try:
             with blaming(self.source):
-                return derive(self.schedule, self.encryption, self.block_layout)
+                return derive(self.schedule, self.encryption, self.history, self.block_layout)
         except SpecError:
             if self.written_decryption is None:
                 raise

@@ -62,6 +62,7 @@ class Family:
             key_layout=key,
             schedule=tuple(traces.schedule),
             encryption=traces.routines["encrypt"],
+            history=traces.histories["encrypt"],
             written_decryption=traces.routines.get("decrypt"),
         )
 

@@ -1,6 +1,7 @@
 """Runs traces. What each operation computes is written here and nowhere else in `dsl`."""
 
 from collections.abc import Callable, Iterable, Sequence
+from random import Random
 
 from lwcgen.dsl import gf2
 from lwcgen.dsl.ir import Node, Op, Routine
@@ -49,6 +50,20 @@ class Interpreter:
             round_keys = [values[slot] for slot in self._round_key_slots]
             self._last = key, round_keys
         return self._routine.run([block, *round_keys])[self._result_slot]
+
+
+def find_mismatch(
+    schedule: Sequence[Node], encryption: Routine, decryption: Routine, trials: int = 2
+) -> tuple[int, int, int] | None:
+    """A key, a block and what decryption makes of its ciphertext, where that is not the block."""
+    forwards, backwards = Interpreter(schedule, encryption), Interpreter(schedule, decryption)
+    random = Random(0)
+    for _ in range(trials):
+        key = random.getrandbits(schedule[0].width if schedule else 0)
+        block = random.getrandbits(encryption.block.width)
+        if (result := backwards.run(key, forwards.run(key, block))) != block:
+            return key, block, result
+    return None
 
 
 def _step(node: Node, slots: Sequence[int]) -> _Step:

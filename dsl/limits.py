@@ -9,3 +9,4 @@ NESTING = 500  # levels of expressions, blocks and calls, together
 PASSES = 1 << 20  # loop passes and calls in one declaration
 OPERATIONS = 1 << 21  # on words that depend on the block or the key, in the whole spec
 WORK = 1 << 24  # expressions, array elements and pieces of words handled, in the whole spec
+BITS_TO_INVERT = 1 << 22  # computed between two points at which the block holds all the state

@@ -7,6 +7,7 @@ from lwcgen.dsl.interpreter import compute
 from lwcgen.dsl.ir import Depends, Field, Node, Op, Origin
 
 Table = tuple[int, ...]
+Bit = tuple[Node, int]  # a word, and a position in it
 
 
 class Piece(NamedTuple):
@@ -50,14 +51,14 @@ class Recorder:
         node.table, node.table_name = table, name
         return self._fold(node)
 
-    def wire(self, pieces: Iterable[Piece]) -> Node:
+    def wire(self, pieces: Iterable[tuple[Node, int, int]]) -> Node:
         """The pieces side by side, least significant first."""
         node = self._wire(pieces)
         if len(node.fields) == 1 and node.width == node.operands[0].width:
             return node.operands[0]
         return self._fold(node)
 
-    def port(self, pieces: Iterable[Piece], name: str = "") -> Node:
+    def port(self, pieces: Iterable[tuple[Node, int, int]], name: str = "") -> Node:
         """A wire between bytes and words, which is recorded even if it changes nothing."""
         node = self._wire(pieces)
         node.name = name
@@ -70,25 +71,45 @@ class Recorder:
         """The words side by side, least significant first."""
         return self.wire(map(whole, words))
 
+    def gather(self, bits: Sequence[Bit | int]) -> Node:
+        """Single bits side by side, least significant first. An `int` is a constant bit."""
+        ones = sum(1 << position for position, bit in enumerate(bits) if bit == 1)
+        filler = self.constant(ones, len(bits))
+        return self.wire(
+            (filler, position, 1) if isinstance(bit, int) else (*bit, 1)
+            for position, bit in enumerate(bits)
+        )
+
+    def copy(self, node: Node, operands: Sequence[Node]) -> Node:
+        """What `node` does, done to other operands."""
+        copy = self._node(node.op, node.width, tuple(operands))
+        copy.fields, copy.name = node.fields, node.name
+        copy.table, copy.table_name = node.table, node.table_name
+        return self._fold(copy)
+
+    def name(self, node: Node, name: str) -> None:
+        """Name a node that has no name yet."""
+        if not node.name and node.depends is Depends.BLOCK:
+            node.name = name
+
     def record(self, node: Node) -> Node:
         self.nodes.append(node)
         return node
 
-    def _wire(self, pieces: Iterable[Piece]) -> Node:
+    def _wire(self, pieces: Iterable[tuple[Node, int, int]]) -> Node:
         numbers: dict[Node, int] = {}
-        fields: list[Field] = []
-        total = 0
+        runs: list[list[int]] = []
+        last, end = None, 0
         for node, low, width in pieces:
-            if not width:
-                continue
-            total += width
-            number = numbers.setdefault(node, len(numbers))
-            if fields and (last := fields[-1]).operand == number and last.low + last.width == low:
-                fields[-1] = Field(number, last.low, last.width + width)
+            if node is last and low == end:
+                runs[-1][2] += width
+            elif width:
+                runs.append([numbers.setdefault(node, len(numbers)), low, width])
             else:
-                fields.append(Field(number, low, width))
-        wire = self._node(Op.WIRE, total, tuple(numbers))
-        wire.fields = tuple(fields)
+                continue
+            last, end = node, low + width
+        wire = self._node(Op.WIRE, sum([run[2] for run in runs]), tuple(numbers))
+        wire.fields = tuple(map(Field._make, runs))
         return wire
 
     def _node(self, op: Op, width: int, operands: tuple[Node, ...]) -> Node:
@@ -100,3 +121,12 @@ class Recorder:
             return self.record(node)
         value = compute(node, [operand.value for operand in node.operands])
         return self.constant(value, node.width)
+
+
+def needed_by(results: Iterable[Node], nodes: Sequence[Node]) -> list[Node]:
+    """Those of `nodes`, in their order, that are among `results` or that these depend on."""
+    needed = set(results)
+    for node in reversed(nodes):
+        if node in needed:
+            needed.update(node.operands)
+    return [node for node in nodes if node in needed]

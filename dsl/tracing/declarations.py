@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from lwcgen.dsl import syntax
 from lwcgen.dsl.errors import SpecError
+from lwcgen.dsl.history import History
 from lwcgen.dsl.ir import Depends, Node, Origin, Routine
 from lwcgen.dsl.layout import Layout
 from lwcgen.dsl.tracing import places, tables
@@ -31,6 +32,7 @@ class Traces:
     layouts: dict[str, Layout] = field(default_factory=dict)  # of `block` and `key`
     schedule: list[Node] = field(default_factory=list)
     routines: dict[str, Routine] = field(default_factory=dict)  # `encrypt` and `decrypt`
+    histories: dict[str, History] = field(default_factory=dict)  # likewise
 
 
 def trace(spec: syntax.Spec, instance: syntax.Instance, defines: Mapping[str, int]) -> Traces:
@@ -162,7 +164,8 @@ class _Runner:
         memory = self._tracer.input(layout.bits, depends, keyword)
         loaded = iter(list(map(self._tracer.port, layout.words_from(memory), layout.names)))
         types = self._types[keyword]
-        return [Variable(name, assemble(type_, loaded)) for name, type_ in types.items()]
+        is_block = depends is Depends.BLOCK
+        return [Variable(name, assemble(types[name], loaded), is_block=is_block) for name in types]
 
     def _schedule(self, schedule: syntax.Schedule) -> None:
         round_keys = {
@@ -184,9 +187,13 @@ class _Runner:
         tracer = self._tracer
         block = self._load("block", Depends.BLOCK)
         self._executor.locals = self._keys | {variable.name: variable for variable in block}
+        self._executor.updates = []
+        initial = tuple(tracer.nodes[1:])
         self._executor.run(direction.body)
         tracer.origin = Origin(direction.position)
-        final = [word for variable in block for word in words(variable.value)]
+        final = tuple(word for variable in block for word in words(variable.value))
         result = tracer.port(self.traces.layouts["block"].memory_from(final))
         nodes = tuple(tracer.nodes)
         self.traces.routines[direction.keyword] = Routine(nodes[0], nodes, result)
+        updates = tuple(self._executor.updates)
+        self.traces.histories[direction.keyword] = History(initial, updates, final)

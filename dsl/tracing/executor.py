@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lwcgen.dsl import syntax
 from lwcgen.dsl.errors import Position, SpecError
+from lwcgen.dsl.history import Update
 from lwcgen.dsl.ir import Origin
 from lwcgen.dsl.tracing import places
 from lwcgen.dsl.tracing.evaluator import At, Evaluator, check_argument_count
@@ -15,6 +16,7 @@ from lwcgen.dsl.wording import count
 class Executor(Evaluator):
     def __init__(self) -> None:
         super().__init__()
+        self.updates: list[Update] = []
         self._passes: tuple[tuple[str, int], ...] = ()
 
     def run(self, body: syntax.Body) -> None:
@@ -89,9 +91,13 @@ class Executor(Evaluator):
         if len(targets) > 1 or isinstance(targets[0], places.Selection):
             places.check_disjoint(targets)
         values = self._right_side(assignment.values, len(targets))
+        removed = places.block_words(targets)
         for target, (value, position) in zip(targets, values, strict=True):
             value = self.coerce(value, target.type, f"the value of `{target}`", position)
             places.write(self.tracer, target, value)
+        if removed:
+            added = places.block_words(targets)
+            self.updates.append(Update(self.tracer.origin, len(self.tracer.nodes), removed, added))
 
     def _writable_place(self, expression: syntax.Expression) -> places.Place:
         root = expression

@@ -9,6 +9,7 @@ from functools import partial, reduce
 
 from lwcgen.dsl import gf2
 from lwcgen.dsl.ir import Node, Op
+from lwcgen.dsl.lookups import first_repeat, inverse_name, inverse_table
 from lwcgen.dsl.recorder import Piece, Table
 from lwcgen.dsl.tracing.conversions import coerce, to_word
 from lwcgen.dsl.tracing.tracer import Tracer
@@ -24,24 +25,6 @@ from lwcgen.dsl.tracing.values import (
     words,
 )
 from lwcgen.dsl.wording import count
-
-
-def inverse_name(name: str) -> str:
-    return name[len("inverse(") : -1] if name.startswith("inverse(") else f"inverse({name})"
-
-
-def inverse_table(table: Sequence[int]) -> list[int]:
-    """The inverse of a permutation of `range(len(table))`."""
-    return sorted(range(len(table)), key=table.__getitem__)
-
-
-def first_repeat(table: Sequence[int]) -> tuple[int, int] | None:
-    """The first two indices that hold the same entry."""
-    seen: dict[int, int] = {}
-    for index, entry in enumerate(table):
-        if seen.setdefault(entry, index) != index:
-            return seen[entry], index
-    return None
 
 
 @dataclass(eq=False)

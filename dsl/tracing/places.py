@@ -19,6 +19,7 @@ from lwcgen.dsl.tracing.values import (
     labelled_cells,
     type_of,
     with_article,
+    words,
 )
 from lwcgen.dsl.wording import count, number
 
@@ -30,6 +31,7 @@ class Variable:
     read_only: str = ""  # what it is, if it cannot be assigned to
     unreadable: str = ""  # what it is, if it has no value where constants are computed
     may_be_unfinished: bool = False
+    is_block: bool = False
     token: object = field(default_factory=object)  # marks the arrays that no one else holds
 
     def share(self) -> None:
@@ -137,16 +139,29 @@ def first_unwritten(value: Value, label: str) -> str | None:
 
 def first_unwritten_of(tracer: Tracer, place: Place) -> str | None:
     for part in _parts(place):
-        value = part.variable.value
-        for index in part.path:
-            assert isinstance(value, Array)
-            value = value.items[index]
+        value = _holder(part)
         if part.low is None:
             if missing := first_unwritten(value, str(part)):
                 return missing
         elif isinstance(read_bits(tracer, value, part.low, part.type.width), Unfinished):
             return str(part)
     return None
+
+
+def _holder(part: Part) -> Value:
+    """The value at `part` or, if that is only some bits, the word that has them."""
+    value = part.variable.value
+    for index in part.path:
+        assert isinstance(value, Array)
+        value = value.items[index]
+    return value
+
+
+def block_words(places: Sequence[Place]) -> tuple[Node, ...]:
+    """The words of the block that these places cover or lie in."""
+    parts = (part for place in places for part in _parts(place) if part.variable.is_block)
+    distinct = {(part.variable, part.path): part for part in parts}
+    return tuple(word for part in distinct.values() for word in words(_holder(part)))
 
 
 def check_disjoint(places: Sequence[Place]) -> None:

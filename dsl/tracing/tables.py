@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lwcgen.dsl import limits, syntax
 from lwcgen.dsl.errors import Position, SpecError
 from lwcgen.dsl.ir import Node
+from lwcgen.dsl.lookups import first_repeat, inverse_table
 from lwcgen.dsl.tracing import layers
 from lwcgen.dsl.tracing.conversions import NO_WORD_BECOMES_AN_INT
 from lwcgen.dsl.tracing.evaluator import Evaluator
@@ -38,7 +39,7 @@ def permutation(evaluator: Evaluator, declaration: syntax.Perm) -> layers.Layer:
     positions = [entry for entry in entries.items if isinstance(entry, int)]
     _check_permutes(positions, f"`{name}` is not a permutation", table)
     moves_to = declaration.direction.text == "to"
-    return layers.Permutation(name, layers.inverse_table(positions) if moves_to else positions)
+    return layers.Permutation(name, inverse_table(positions) if moves_to else positions)
 
 
 def _check_permutes(positions: Sequence[int], verdict: str, table: syntax.Expression) -> None:
@@ -49,7 +50,7 @@ def _check_permutes(positions: Sequence[int], verdict: str, table: syntax.Expres
             from_one = sorted(positions) == list(range(1, size + 1))
             fix = "this table counts from 1: write `[p - 1 for p in [...]]`" if from_one else ""
             raise SpecError(f"{verdict}: {message}", _entry_position(table, index), fix)
-    if repeat := layers.first_repeat(positions):
+    if repeat := first_repeat(positions):
         first, second = repeat
         message = f"position {positions[first]} is repeated, as entries {first} and {second}"
         fix = f"position {min(set(range(size)) - set(positions))} is missing"

@@ -1,0 +1,52 @@
+"""Puts the undone segments together into a routine."""
+
+from collections.abc import Sequence
+
+from lwcgen.dsl import limits
+from lwcgen.dsl.errors import InternalError, SpecError
+from lwcgen.dsl.history import History
+from lwcgen.dsl.interpreter import find_mismatch
+from lwcgen.dsl.inverse.bits import StuckError
+from lwcgen.dsl.inverse.blame import blame
+from lwcgen.dsl.inverse.segments import segments
+from lwcgen.dsl.inverse.solving import Solver
+from lwcgen.dsl.ir import Depends, Node, Routine
+from lwcgen.dsl.layout import Layout
+from lwcgen.dsl.recorder import Recorder, needed_by
+
+
+def derive(
+    schedule: Sequence[Node], encryption: Routine, history: History, layout: Layout
+) -> Routine:
+    """The inverse of `encryption`, or a `SpecError` at the statement that stands in the way."""
+    recorder = Recorder(encryption.block.origin)
+    for table in {id(node.table): node.table for node in (*schedule, *encryption.nodes)}.values():
+        recorder.intern(table)  # so that an involution's inverse is the table itself
+    block = recorder.input(layout.bits, Depends.BLOCK, "block")
+    loaded = list(map(recorder.port, layout.words_from(block), layout.names))
+    values = _undo_all(encryption, history, recorder, loaded)
+    recorder.origin = encryption.result.origin
+    result = recorder.port(layout.memory_from([values[word] for word in history.initial]))
+    key_only = [node for node in encryption.nodes if node.depends is Depends.KEY]
+    body = needed_by([result], key_only + recorder.nodes[1 + len(loaded) :])
+    decryption = Routine(block, (block, *loaded, *body), result)
+    if find_mismatch(schedule, encryption, decryption):
+        raise InternalError("the derived decryption is not the inverse of encryption")
+    return decryption
+
+
+def _undo_all(
+    encryption: Routine, history: History, recorder: Recorder, loaded: Sequence[Node]
+) -> dict[Node, Node]:
+    pairs = zip(history.final, loaded, strict=True)
+    values = {word: value for word, value in pairs if word.depends is Depends.BLOCK}
+    solver = Solver(recorder)
+    for segment in reversed(list(segments(encryption, history))):
+        try:
+            values |= solver.recover(segment, values)
+        except StuckError:
+            raise blame(segment) from None
+        if len(recorder.nodes) > limits.OPERATIONS:
+            message = f"decryption is past the limit of {limits.OPERATIONS} operations on words"
+            raise SpecError(message, recorder.origin.position, "write `decrypt`")
+    return values

@@ -1,0 +1,195 @@
+"""Which bits of a segment decryption knows so far, and how it gets hold of them.
+
+A bit is known in one of two ways. It was *learnt*, from a word that decryption has, through the
+wires that lead down to it. Or it is *computable*, since its node's operands are known. Nodes are
+recorded only when a word is asked for, so a Feistel function is recomputed just where it is used,
+and the wires on the way mirror those of the spec.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from lwcgen.dsl.inverse.bits import ONE, BitGraph, StuckError
+from lwcgen.dsl.inverse.segments import Segment
+from lwcgen.dsl.ir import Node
+from lwcgen.dsl.recorder import Bit, Recorder
+
+_Recipe = Node | list[Bit | int]  # a whole word, or single bits and constants
+
+
+class Knowledge:
+    def __init__(self, segment: Segment, values: Mapping[Node, Node], recorder: Recorder) -> None:
+        """`values` has decryption's node for each word that the block holds after `segment`."""
+        self.graph = graph = BitGraph(segment)
+        self.recorder = recorder
+        self.live, self._inputs = _live_bits(graph, segment)
+        if not all(self.live[bit] for word in segment.before for bit in graph.bits[word]):
+            raise StuckError(loses_information=True)
+        self.known = bytearray(not live for live in self.live)  # no one misses a dead bit
+        self.known[: ONE + 1] = b"\1\1"
+        self.news: list[Node] = []  # the nodes that have gained known bits
+        self._learnt: dict[Node, dict[int, Bit]] = {}  # a word above it, and where in that word
+        self._words: dict[Node, Node] = {}
+        unknown = set(segment.before)
+        for word in graph.bits:
+            if word not in graph.order and word not in unknown:
+                self._words[word] = values.get(word, word)
+                self.mark_computable(word)
+        for word in segment.after:
+            self.learn(word, values[word], range(word.width))
+
+    def is_complete(self, node: Node) -> bool:
+        return all(map(self.known.__getitem__, self.graph.bits[node]))
+
+    def is_computable(self, node: Node) -> bool:
+        return all(map(self.known.__getitem__, self._inputs[node]))
+
+    def learnt_positions(self, node: Node) -> list[int]:
+        """Those at which `node` computes a bit, and that bit has been learnt."""
+        learnt = self._learnt.get(node)
+        return (
+            [position for position in self.graph.own[node] if position in learnt] if learnt else []
+        )
+
+    def mark_computable(self, node: Node) -> None:
+        bits = self.graph.bits[node]
+        for position in self.graph.own[node]:
+            self.known[bits[position]] = True
+        self.news.append(node)
+
+    def learn(self, node: Node, value: Node, positions: Sequence[int]) -> None:
+        """At these positions, `node` is the same as decryption's `value`."""
+        if len(positions) == node.width:
+            self._words.setdefault(node, value)
+            self.recorder.name(value, node.name)
+        stack = [(node, {position: (value, position) for position in positions})]
+        while stack:
+            stack += self._take(*stack.pop()).items()
+
+    def _take(self, node: Node, offered: dict[int, Bit]) -> dict[Node, dict[int, Bit]]:
+        """Accept the bits that are new, and say which of them to pass on to each operand."""
+        bits, learnt = self.graph.bits[node], self._learnt.setdefault(node, {})
+        copied = []
+        for position, source in offered.items():
+            if not self.known[bit := bits[position]]:
+                learnt[position] = source
+                if self.graph.homes[bit][0] is node:
+                    self.known[bit] = True
+                else:
+                    copied.append(position)
+        self.news.append(node)
+        below: dict[Node, dict[int, Bit]] = {}
+        if copied:
+            for position, (operand, i) in zip(
+                copied, self.graph.sources(node, copied), strict=True
+            ):
+                below.setdefault(operand, {})[i] = node, position
+        return below
+
+    def word(self, node: Node) -> Node:
+        """Decryption's node for `node`. Only the bits that are known and live mean anything."""
+        return self._record(self._recipe(node))
+
+    def bits_of(self, node: Node, positions: Iterable[int]) -> Node:
+        """Some bits of `node`, side by side."""
+        return self._record(self._sources(node, positions))
+
+    def _recipe(self, node: Node) -> _Recipe:
+        return node if self.is_complete(node) else self._sources(node, range(node.width))
+
+    def _record(self, recipe: _Recipe) -> Node:
+        # With a stack of its own, since a function can be thousands of operations deep.
+        stack = self._missing([recipe])
+        while stack:
+            node = stack.pop()
+            if node in self._words:
+                continue
+            is_recomputed = self._is_recomputed(node)
+            if is_recomputed:
+                recipes = list(map(self._recipe, node.operands))
+            else:
+                recipes = [self._sources(node, range(node.width))]
+            if missing := self._missing(recipes):
+                stack += node, *missing
+                continue
+            parts = list(map(self._assemble, recipes))
+            self._words[node] = self.recorder.copy(node, parts) if is_recomputed else parts[0]
+            self.recorder.name(self._words[node], node.name)
+        return self._assemble(recipe)
+
+    def _missing(self, recipes: Sequence[_Recipe]) -> list[Node]:
+        """The words that must be recorded before these recipes, the first one last."""
+        needed: dict[Node, None] = {}
+        for recipe in recipes:
+            if isinstance(recipe, Node):
+                needed[recipe] = None
+            else:
+                needed |= {source[0]: None for source in recipe if not isinstance(source, int)}
+        return [
+            each for each in reversed(needed) if each in self.graph.bits and each not in self._words
+        ]
+
+    def _assemble(self, recipe: _Recipe) -> Node:
+        if isinstance(recipe, Node):
+            return self._words[recipe]
+        return self.recorder.gather(
+            [s if isinstance(s, int) else (self._words.get(s[0], s[0]), s[1]) for s in recipe]
+        )
+
+    def _is_recomputed(self, node: Node) -> bool:
+        learnt = self._learnt.get(node, {})
+        bits = enumerate(self.graph.bits[node])
+        if all(i in learnt or bit <= ONE or not self.live[bit] for i, bit in bits):
+            return False
+        if self.graph.own[node]:
+            return node in self.graph.order and self.is_computable(node)
+        return all(map(self.is_complete, node.operands))
+
+    def _sources(self, node: Node, positions: Iterable[int]) -> list[Bit | int]:
+        bits = self.graph.bits[node]
+        return _filled([self._source(node, position, bits[position]) for position in positions])
+
+    def _source(self, node: Node, position: int, bit: int) -> Bit | int | None:
+        """A constant, or where the bit is in the nearest word above it that is whole."""
+        if bit <= ONE:
+            return bit
+        if not (self.known[bit] and self.live[bit]):
+            return None
+        if position not in self._learnt.get(node, ()):
+            node, position = self.graph.homes[bit]
+            if position not in self._learnt.get(node, ()):
+                return node, position
+        while True:
+            node, position = self._learnt[node][position]
+            learnt = self._learnt.get(node)
+            if learnt is None or len(learnt) == node.width or node in self._words:
+                return node, position
+
+
+def _filled(sources: list[Bit | int | None]) -> list[Bit | int]:
+    """Fill the gaps with the bits next to their neighbours', so that a shift needs no mask."""
+    for step in (1, -1) if None in sources else ():
+        neighbour = None
+        for index in range(len(sources))[::step]:
+            if sources[index] is None and isinstance(neighbour, tuple):
+                word, position = neighbour
+                sources[index] = (
+                    (word, position + step) if 0 <= position + step < word.width else None
+                )
+            neighbour = sources[index]
+    return [source or 0 for source in sources]
+
+
+def _live_bits(graph: BitGraph, segment: Segment) -> tuple[bytearray, dict[Node, list[int]]]:
+    """Which bits the outcome of the segment depends on, and which of them each node needs."""
+    live = bytearray(len(graph.homes))
+    live[: ONE + 1] = b"\1\1"
+    for word in segment.after:
+        for bit in graph.bits[word]:
+            live[bit] = True
+    inputs = {}
+    for node in reversed(segment.nodes):
+        bits = graph.bits[node]
+        inputs[node] = graph.inputs(node, [i for i in graph.own[node] if live[bits[i]]])
+        for bit in inputs[node]:
+            live[bit] = True
+    return live, inputs

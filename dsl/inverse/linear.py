@@ -1,0 +1,56 @@
+"""Solves a problem, or a part of it, by Gaussian elimination."""
+
+from lwcgen.dsl import gf2
+from lwcgen.dsl.inverse.forms import CONSTANT, Forms
+from lwcgen.dsl.inverse.problem import Draft, Problem, Solution
+from lwcgen.dsl.inverse.spans import shape_of
+from lwcgen.dsl.inverse.sums import record_sums
+from lwcgen.dsl.ir import Op
+
+
+class Elimination:
+    def __init__(self, problem: Problem, forms: Forms) -> None:
+        self._problem = problem
+        self._forms = forms
+        self._span = gf2.Span()
+        for bit, form in forms.equations.items():
+            self._span.add(forms.unknown_part(form), 1 << bit)
+        self.found = self._determined(sorted(problem.variables)) or self._next_to_nonlinear_gates()
+
+    def solution(self) -> Solution:
+        """Computes the bits that are `found`."""
+        draft, forms = Draft(self._problem), self._forms
+        given = forms.known | CONSTANT
+        used = sorted({bit for equations in self.found.values() for bit in gf2.set_bits(equations)})
+        # With the known terms taken to one side first, the matrix is no wider than the state.
+        sides = {bit: 1 << bit | forms.equations[bit] & given for bit in used}
+        values = record_sums(draft, self.found, record_sums(draft, sides, draft.known))
+        rest = {bit: 1 << bit | forms.of_bit[bit] & given for bit in self.found}
+        return draft.finish(record_sums(draft, rest, values | draft.known))
+
+    def _determined(self, bits: list[int]) -> dict[int, int]:
+        """For each bit that follows from the equations, a mask of those that add up to it."""
+        found = {}
+        for bit in bits:
+            left, equations = self._span.reduce(self._forms.unknown_part(self._forms.of_bit[bit]))
+            if not left:
+                found[bit] = equations
+        return found
+
+    def _next_to_nonlinear_gates(self) -> dict[int, int]:
+        """Words that let a nonlinear gate be undone or recomputed.
+
+        This finds the S-boxes inside fused tables, and the `a ^ b` of a Lai-Massey round.
+        """
+        found: dict[int, int] = {}
+        for gate in self._forms.nonlinear:
+            words = [self._problem.words[operand] for operand in gate.operands]
+            if gate.op is Op.LOOKUP:
+                result = self._problem.words[gate.result]
+                words.append(tuple(result[i] for i in shape_of(gate.table, len(result)).index))
+            for word in words:
+                unknown = [bit for bit in word if bit > 1 and bit not in self._problem.known]
+                determined = self._determined([bit for bit in unknown if bit in self._forms.of_bit])
+                if len(determined) == len(set(unknown)):
+                    found |= determined
+        return found

@@ -1,0 +1,105 @@
+"""Recovers the words from before a segment: by undoing it and, when stuck, by the solvers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lwcgen.dsl.inverse.bits import StuckError
+from lwcgen.dsl.inverse.forms import Forms
+from lwcgen.dsl.inverse.knowledge import Knowledge
+from lwcgen.dsl.inverse.linear import Elimination
+from lwcgen.dsl.inverse.problem import Problem, Solution
+from lwcgen.dsl.inverse.relaxation import relax
+from lwcgen.dsl.inverse.segments import Segment
+from lwcgen.dsl.inverse.systems import Sweep, System
+from lwcgen.dsl.inverse.tables import Tabulation
+from lwcgen.dsl.inverse.undoing import Undoer
+from lwcgen.dsl.ir import Node
+from lwcgen.dsl.recorder import Recorder
+
+_SMALL_TABLE, _LARGE_TABLE = 8, 16  # index bits
+_MOST_TABLE_WORK = 1 << 22  # gates run
+_MOST_BITS_TRIED = 1 << 17  # in the systems of one sweep
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    solution: Solution | None
+    has_collision: bool = False
+
+
+class Solver:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._verdicts: dict[Problem, _Verdict] = {}
+
+    def recover(self, segment: Segment, values: Mapping[Node, Node]) -> dict[Node, Node]:
+        """Decryption's node for each word of `segment.before`, or a `StuckError`."""
+        if not segment.before:
+            return {}
+        self._recorder.origin = segment.updates[-1].origin
+        knowledge = Knowledge(segment, values, self._recorder)
+        undoer = Undoer(knowledge)
+        undoer.run()
+        while not all(map(knowledge.is_complete, segment.before)):
+            self._solve_a_system(knowledge, Sweep(knowledge, undoer.pending))
+            undoer.run()
+        return {word: knowledge.word(word) for word in segment.before}
+
+    def _solve_a_system(self, knowledge: Knowledge, sweep: Sweep) -> None:
+        budget = _MOST_BITS_TRIED
+        for system in sweep.balanced_systems():
+            if budget > 0 and self._try(system, knowledge).solution:
+                return
+            budget -= _size(system) if budget > 0 else 0
+        systems = sweep.final_systems()
+        if not systems or any(len(each.variables) > each.equations for each in systems):
+            raise StuckError(loses_information=True)
+        verdicts = []
+        for system in systems:
+            if _size(system) <= _MOST_BITS_TRIED:
+                verdicts.append(self._try(system, knowledge))
+                if verdicts[-1].solution:
+                    return
+        raise StuckError(any(verdict.has_collision for verdict in verdicts))
+
+    def _try(self, system: System, knowledge: Knowledge) -> _Verdict:
+        problem, words = system.pose(knowledge)
+        if (verdict := self._verdicts.get(problem)) is None:
+            verdict = self._verdicts[problem] = _solve(problem)
+        if verdict.solution:
+            self._recorder.origin = words[-1].origin
+            self._apply(verdict.solution, words, knowledge)
+        return verdict
+
+    def _apply(self, solution: Solution, words: list[Node], knowledge: Knowledge) -> None:
+        copies = {node: knowledge.word(words[word]) for node, word in solution.inputs.items()}
+        for node in solution.nodes:
+            node.table = self._recorder.intern(node.table)
+            copies[node] = self._recorder.copy(node, [copies.get(o, o) for o in node.operands])
+        for word, value, positions in solution.findings:
+            knowledge.learn(words[word], copies.get(value, value), positions)
+
+
+def _size(system: System) -> int:
+    return sum(node.width for node in system.nodes)
+
+
+def _solve(problem: Problem) -> _Verdict:
+    """Try the solvers, those that give the best code first."""
+    forms = Forms(problem)
+    elimination = Elimination(problem, forms)
+    if problem.variables <= elimination.found.keys():
+        return _Verdict(elimination.solution())
+    if not forms.nonlinear:
+        return _Verdict(elimination.solution() if elimination.found else None, has_collision=True)
+    tabulation = Tabulation(problem)
+    is_tabled = tabulation.index_bits <= _LARGE_TABLE and tabulation.work <= _MOST_TABLE_WORK
+    if not (is_tabled and tabulation.index_bits <= _SMALL_TABLE):
+        # A few low bits, such as any sum gives away, are better left to the other solvers.
+        if 4 * len(elimination.found) >= len(problem.variables):
+            return _Verdict(elimination.solution())
+        if solution := relax(problem):
+            return _Verdict(solution)
+    if is_tabled and (solution := tabulation.solution()):
+        return _Verdict(solution)
+    return _Verdict(elimination.solution() if elimination.found else None, has_collision=is_tabled)

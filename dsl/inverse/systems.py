@@ -1,0 +1,108 @@
+"""Finds systems of equations that may be solvable, the latest and smallest first.
+
+A known bit that was computed from unknown ones is an equation. Going backwards, each unknown bit
+is replaced by those it was computed from, and systems that come to share one are merged. A system
+is worth trying once it has as many equations as variables.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
+
+from lwcgen.dsl.inverse.bits import ONE, ZERO
+from lwcgen.dsl.inverse.knowledge import Knowledge
+from lwcgen.dsl.inverse.problem import Gate, Problem
+from lwcgen.dsl.ir import Node
+
+
+@dataclass(eq=False, slots=True)
+class System:
+    nodes: dict[Node, list[int]] = field(default_factory=dict)  # and the positions that matter
+    variables: set[int] = field(default_factory=set)
+    equations: int = 0
+
+    def pose(self, knowledge: Knowledge) -> tuple[Problem, list[Node]]:
+        """The system as a problem, and the node that each of its words stands for."""
+        graph = knowledge.graph
+        nodes = sorted(self.nodes, key=graph.order.__getitem__)
+        words = list(dict.fromkeys(word for node in nodes for word in (*node.operands, node)))
+        index = {word: number for number, word in enumerate(words)}
+        local = {ZERO: ZERO, ONE: ONE}
+        problem = Problem(
+            words=tuple(
+                tuple([local.setdefault(bit, len(local)) for bit in graph.bits[word]])
+                for word in words
+            ),
+            gates=tuple(self._gate(node, index) for node in nodes),
+            known=frozenset(
+                number
+                for bit, number in local.items()
+                if bit > ONE and knowledge.known[bit] and knowledge.live[bit]
+            ),
+            variables=frozenset(local[bit] for bit in self.variables),
+        )
+        return problem, words
+
+    def _gate(self, node: Node, index: dict[Node, int]) -> Gate:
+        operands = tuple(index[operand] for operand in node.operands)
+        positions = tuple(self.nodes[node])
+        return Gate(node.op, index[node], operands, positions, node.table, node.table_name)
+
+
+class Sweep:
+    def __init__(self, knowledge: Knowledge, pending: Iterable[Node]) -> None:
+        self._knowledge = knowledge
+        self._graph = knowledge.graph
+        self._waiting = {-self._graph.order[node]: node for node in pending}
+        self._heap = list(self._waiting)
+        heapify(self._heap)
+        self._system_of: dict[int, System] = {}  # each variable
+
+    def balanced_systems(self) -> Iterator[System]:
+        while self._heap:
+            system = self._expand(self._waiting.pop(heappop(self._heap)))
+            if 0 < len(system.variables) <= system.equations:
+                yield system
+
+    def final_systems(self) -> list[System]:
+        """After the sweep: all that is known about the unknown words from before the segment."""
+        return list(dict.fromkeys(self._system_of.values()))
+
+    def _expand(self, node: Node) -> System:
+        graph, known = self._graph, self._knowledge.known
+        bits = graph.bits[node]
+        wanted = [position for position in graph.own[node] if bits[position] in self._system_of]
+        equations = [
+            position
+            for position in self._knowledge.learnt_positions(node)
+            if not all(map(known.__getitem__, graph.inputs(node, [position])))
+        ]
+        positions = sorted(wanted + equations)
+        inputs = [bit for bit in graph.inputs(node, positions) if not known[bit]]
+        system = self._merge([*(bits[position] for position in wanted), *inputs])
+        system.nodes[node] = positions
+        system.equations += len(equations)
+        for position in wanted:
+            system.variables.remove(bits[position])
+            del self._system_of[bits[position]]
+        for bit in inputs:
+            system.variables.add(bit)
+            self._system_of[bit] = system
+            self._wait_for(graph.homes[bit][0])
+        return system
+
+    def _merge(self, bits: Iterable[int]) -> System:
+        systems = dict.fromkeys(self._system_of[bit] for bit in bits if bit in self._system_of)
+        largest = max(systems, key=lambda system: len(system.nodes), default=System())
+        for other in systems:
+            if other is not largest:
+                largest.nodes |= other.nodes
+                largest.variables |= other.variables
+                largest.equations += other.equations
+                self._system_of |= dict.fromkeys(sorted(other.variables), largest)
+        return largest
+
+    def _wait_for(self, node: Node) -> None:
+        if node in self._graph.order and (key := -self._graph.order[node]) not in self._waiting:
+            self._waiting[key] = node
+            heappush(self._heap, key)
