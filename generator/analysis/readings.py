@@ -13,6 +13,7 @@ from lwcgen.generator.analysis.stages import (
     read_as_written,
     read_in_layers,
 )
+from lwcgen.generator.analysis.traits import Traits, traits_of
 
 ENCRYPTION, DECRYPTION = 0, 1
 
@@ -64,6 +65,9 @@ class Readings:
             self.saved = [self.key.forms.bits(each.saved) for each in running]
             self.running = [_read_key([r.schedule, r.routine.nodes], r.routine) for r in running]
         self.of = cache(self._read)
+
+    def traits(self, direction: int) -> Traits:
+        return traits_of(self.of(direction, False), self.of(direction, True))
 
     def _read(self, direction: int, layered: bool) -> Reading:
         routine = self.routines[direction]

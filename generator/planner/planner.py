@@ -39,11 +39,16 @@ class Planner:
     ) -> list[Operation]:
         """One direction. `keys` gains the key limbs it reads; `quick` takes fair circuits."""
         readings, line = self.readings, Line()
-        reading = readings.of(direction, recipe.technique is not Technique.WORDS)
-        layout_knobs = Recipe(
-            recipe.technique, packed=recipe.packed, pairing=recipe.pairing, drifting=recipe.drifting
-        )
-        layers = self._layers(direction, layout_knobs, bool(keys.slots))
+        reading = readings.of(direction, recipe.layered)
+        layers = Layers({}, None, None)
+        if recipe.layered:
+            layout_knobs = Recipe(
+                recipe.technique,
+                packed=recipe.packed,
+                pairing=recipe.pairing,
+                drifting=recipe.drifting,
+            )
+            layers = self._layers(direction, layout_knobs, bool(keys.slots))
         supply = self._running_key(direction, recipe, keys, line) if readings.running else keys
         merged = recipe.streamed_keys and readings.key is not None and not readings.running
         walk = self._walk(
@@ -98,8 +103,6 @@ class Planner:
         return Walk(builder, forms, recipe, synthesise, self.readings.source_lines)
 
     def _lay_out(self, direction: int, recipe: Recipe, mirrored: bool) -> Layers:
-        if recipe.technique is Technique.WORDS:
-            return Layers({}, None, None)
         opposite = self._layers(ENCRYPTION, recipe, False) if mirrored else None
         routine, reading = self.readings.routines[direction], self.readings.of(direction, True)
         return lay_out(routine, reading, recipe, self._solver(0, True), opposite)

@@ -14,6 +14,7 @@ class Technique(StrEnum):
 class Recipe:
     technique: Technique
     table_bits: int = 8  # the most bits that index a table of several cells; 0 for no tables
+    as_written: bool = False  # keeps the spec's own steps, as `WORDS` always does
     packed: bool = True  # narrow words share limbs
     pairing: int = 1  # cells this far apart share a limb
     fused: bool = True  # tables include the linear map after the S-box
@@ -21,3 +22,7 @@ class Recipe:
     drifting: bool = True  # a sliced layout may change from round to round
     streamed_keys: bool = True  # round keys take in the constants and lie in order of use
     early_keys: bool = False  # round keys go in before a linear layer rather than after it
+
+    @property
+    def layered(self) -> bool:
+        return self.technique is not Technique.WORDS and not self.as_written

@@ -140,12 +140,8 @@ class Drafter:
     def _shortlist(self, direction: int) -> list[Direction]:
         """The best recipe of each technique that is in the running, found one knob at a time."""
         objective = self._objective
-        knobs = Knobs(
-            objective.options,
-            self._readings.routines[direction],
-            self._planner.costs.limb_bits,
-            self._keyed,
-        )
+        traits = self._readings.traits(direction)
+        knobs = Knobs(objective.options, traits, self._planner.costs.limb_bits, self._keyed)
 
         @cache
         def score(recipe: Recipe) -> float:
@@ -158,7 +154,7 @@ class Drafter:
         for recipe in recipes:
             if score(recipe) > _WORTH_TUNING * score(min([*tuned, recipes[0]], key=score)):
                 continue
-            for settings in knobs.turns(recipe.technique, objective.only_speed):
+            for settings in knobs.turns(recipe, objective.only_speed):
                 options = [replace(recipe, **each) for each in settings]  # type: ignore[arg-type]
                 recipe = min([recipe, *options], key=score)
             tuned.append(recipe)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lwcgen.dsl.ir import Op, Routine
-from lwcgen.generator.analysis.stages import block_nodes
+from lwcgen.generator.analysis.traits import Traits
 from lwcgen.generator.backends import CACHED
 from lwcgen.generator.options import Options
 from lwcgen.generator.planner.recipe import Recipe, Technique
 
 _WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
+_DENSEST_SLICED = 3.5  # likewise for linear layers with a higher fan-in
 
 
 def allows_tables(options: Options) -> bool:
@@ -20,44 +20,47 @@ def allows_tables(options: Options) -> bool:
 
 
 class Knobs:
-    def __init__(self, options: Options, routine: Routine, limb_bits: int, keyed: bool) -> None:
-        nodes = block_nodes(routine)
+    def __init__(self, options: Options, traits: Traits, limb_bits: int, keyed: bool) -> None:
         self._options = options
+        self._traits = traits
         self._limb_bits = limb_bits
         self._keyed = keyed
-        self._cell_bits = max((n.operands[0].width for n in nodes if n.op is Op.LOOKUP), default=0)
-        self._has_narrow_words = any(n.op is not Op.WIRE and n.width < limb_bits for n in nodes)
         self._table_bits = (options.table_bits or 8) * allows_tables(options)
 
-    def starts(self) -> Iterator[Recipe]:
-        """One plain recipe for each technique that applies."""
-        applies = {
-            Technique.WORDS: True,
-            Technique.TABLES: self._table_bits > 0,
-            Technique.SLICED: 0 < self._cell_bits <= _WIDEST_CIRCUIT
-            or (self._cell_bits > 0 and not self._table_bits),
-        }
-        for technique, useful in applies.items():
-            if technique == (self._options.technique or (useful and technique)):
-                yield Recipe(technique, self._table_bits)
+    def starts(self) -> list[Recipe]:
+        """A plain recipe for each technique that stands a chance, or for the one asked for."""
+        traits, bits = self._traits, self._table_bits
+        narrow = traits.cell_bits <= _WIDEST_CIRCUIT and traits.fan_in <= _DENSEST_SLICED
+        recipes = [
+            (Recipe(Technique.WORDS, bits), True),
+            (Recipe(Technique.TABLES, bits), bits and (traits.cell_bits or traits.mixes_bits)),
+            (
+                Recipe(Technique.TABLES, bits, as_written=True),
+                bits and traits.word_operations and traits.mixes_bits,
+            ),
+            (Recipe(Technique.SLICED, bits), traits.cell_bits and (narrow or not bits)),
+        ]
+        asked = [each for each in recipes if self._options.technique in (None, each[0].technique)]
+        return [recipe for recipe, useful in asked if useful] or [asked[0][0]]
 
-    def turns(self, technique: Technique, only_speed: bool) -> Iterator[list[dict[str, object]]]:
+    def turns(self, recipe: Recipe, only_speed: bool) -> Iterator[list[dict[str, object]]]:
         """For each knob in turn, the settings to try in place of the plain one."""
-        cells, pairs = self._cell_bits > 0, 0 < 2 * self._cell_bits <= self._limb_bits
-        tabled = technique is not Technique.SLICED and self._table_bits > 0
-        if technique is Technique.SLICED and not only_speed:
+        cell_bits = self._traits.cell_bits
+        sliced, tables = recipe.technique is Technique.SLICED, recipe.technique is Technique.TABLES
+        if sliced and not only_speed:
             yield [{"drifting": False}]
-        if technique is Technique.TABLES and pairs:
-            yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}]
-        if tabled and 0 < 2 * self._cell_bits <= 8 and not (self._options.table_bits or only_speed):
-            yield [{"table_bits": self._cell_bits}]
-        if technique is not Technique.SLICED and self._has_narrow_words:
-            yield [{"packed": False, "pairing": 1}]
-        if technique is Technique.TABLES:
-            yield [{"share_tables": False}]
-        if technique is Technique.TABLES and cells:
+        if tables and cell_bits:
             yield [{"fused": False, "early_keys": early} for early in sorted({False, self._keyed})]
-        elif technique is not Technique.WORDS and self._keyed:
+        if tables and recipe.layered and 0 < 2 * cell_bits <= self._limb_bits:
+            yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}]
+        may_narrow = recipe.table_bits and not (self._options.table_bits or only_speed)
+        if not sliced and may_narrow and (0 < 2 * cell_bits <= 8 or (tables and not cell_bits)):
+            yield [{"table_bits": cell_bits or 4}]
+        if not sliced and min(self._traits.narrowest, cell_bits or 64) < self._limb_bits:
+            yield [{"packed": False, "pairing": 1}]
+        if tables:
+            yield [{"share_tables": False}]
+        if sliced and self._keyed:
             yield [{"early_keys": True}]
         if self._keyed and not only_speed:
             yield [{"streamed_keys": False}]
@@ -66,7 +69,7 @@ class Knobs:
 def sharing_pairs(recipe: Recipe) -> list[tuple[Recipe, Recipe]]:
     """Recipes for the two directions that may put the round keys at the same point."""
     late = replace(recipe, early_keys=False)
-    if recipe.technique is Technique.WORDS:
+    if not recipe.layered:
         return [(late, late)]
     early = replace(recipe, early_keys=True, fused=False)
     return [(late, late), (late, early), (early, late)]

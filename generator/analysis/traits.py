@@ -1,0 +1,39 @@
+"""A few facts about a routine that tell which techniques and knobs can matter to it."""
+
+from dataclasses import dataclass
+
+from lwcgen.dsl.ir import Op
+from lwcgen.generator.analysis.forms import is_affine
+from lwcgen.generator.analysis.stages import Reading
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    cell_bits: int  # of the widest S-box, or 0 without any
+    narrowest: int  # of the words that it holds as written
+    word_operations: bool  # it has nonlinear operations other than S-boxes
+    fan_in: float  # how many bits of earlier layers go into an S-box input bit, on average
+    mixes_bits: bool  # some linear step is more than XORs of two rotated words
+
+
+def traits_of(as_written: Reading, layered: Reading) -> Traits:
+    held = [node for stage in layered.stages for node in stage]
+    lookups = [node for node in held if node.op is Op.LOOKUP]
+    inputs = [form for node in lookups for form in layered.forms.bits(node.operands[0])]
+    sums = [
+        form
+        for node in held
+        for bits in (
+            [layered.forms.definition(node)]
+            if is_affine(node)
+            else map(layered.forms.bits, node.operands)
+        )
+        for form in bits[:1]
+    ]
+    return Traits(
+        cell_bits=max((node.operands[0].width for node in lookups), default=0),
+        narrowest=min((stage[0].width for stage in as_written.stages), default=0),
+        word_operations=any(not is_affine(node) and node.op is not Op.LOOKUP for node in held),
+        fan_in=sum(atom > 0 for form in inputs for atom in form) / max(len(inputs), 1),
+        mixes_bits=any(sum(atom > 0 for atom in form) > 2 for form in sums),
+    )
