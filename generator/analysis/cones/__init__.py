@@ -1,0 +1,9 @@
+"""Turns S-boxes that were written as formulas into tables, and makes affine steps plain.
+
+Each pass takes a schedule with the routines that read it, and gives the same cipher back. A trace
+that needs no change is returned as the same object.
+"""
+
+from lwcgen.generator.analysis.cones.rewrite import linearise, tabulate
+
+__all__ = ["linearise", "tabulate"]
