@@ -1,0 +1,60 @@
+"""Register allocation: the passes in order, and the choice among a few tries."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lwcgen.generator.backend import Goal
+from lwcgen.generator.machine.assign import assign
+from lwcgen.generator.machine.colour import Prices, colour
+from lwcgen.generator.machine.ir import Node, Selection, instructions, mask_of
+from lwcgen.generator.machine.ranges import Ranges
+from lwcgen.generator.machine.registers import RegisterFile
+from lwcgen.generator.machine.spill import spill
+from lwcgen.generator.machine.uses import Uses
+
+
+@dataclass(frozen=True, slots=True)
+class Allocation:
+    """A function in the CPU's registers, still without its prologue and epilogue."""
+
+    selection: Selection
+    body: list[Node]
+    slots: int  # how many registers' worth of frame it needs
+
+    @property
+    def written(self) -> int:
+        """The mask of the registers that it changes."""
+        code = instructions(self.body[1:])
+        return mask_of(result for instruction, _ in code for result in instruction.results)
+
+
+class Allocator:
+    """Allocates one selection, in as many ways as are asked for."""
+
+    def __init__(self, selection: Selection, registers: RegisterFile, goal: Goal) -> None:
+        self.selection, self._registers, self._goal = selection, registers, goal
+        self._uses = Uses(selection)
+
+    @property
+    def peak(self) -> int:
+        return self._uses.peak
+
+    def allocations(self, comfort: int, seeds: range) -> Iterator[Allocation]:
+        """One for each seed, with constants kept in up to `comfort` registers in all."""
+        selection, registers = self.selection, self._registers
+        order = registers.order
+        code = None
+        if self.peak <= len(order):
+            code = spill(selection, self._uses.steps, len(order), comfort)
+        if code is None or (code.slots and registers.frame):
+            if not selection.may_spill:
+                return
+            order = tuple(each for each in order if not registers.frame >> each & 1)
+            code = spill(selection, self._uses.steps, len(order), comfort)
+        ranges = Ranges(code, selection.arrivals, self._goal)
+        saving = self._goal.weigh(registers.saving)
+        first_use = {each: saving * (registers.preserved >> each & 1) for each in order}
+        for seed in seeds:
+            proposals = colour(ranges, Prices(order, first_use, registers.pairs), seed)
+            body = assign(selection, code, ranges, proposals, order)
+            yield Allocation(selection, body, code.slots)

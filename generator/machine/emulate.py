@@ -1,0 +1,172 @@
+"""Runs laid-out code by its opcodes' meanings, and holds it to the calling convention."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from random import Random
+
+from lwcgen.dsl.errors import InternalError
+from lwcgen.generator.machine.data import Placed, contents
+from lwcgen.generator.machine.ir import LABEL, BakedKeys, Immediate, Label, Line, Reference
+from lwcgen.generator.machine.target import Target
+from lwcgen.generator.plan.evaluate import Memory
+from lwcgen.generator.plan.ir import Buffer, Role
+
+_BUFFERS = 0x0200
+_STACK_TOP = 0x3FF0
+_STACK_BYTES = 0x1000
+_DATA = 0x8000
+_RETURNED = 0xFFFE  # the caller's address
+
+
+class Cpu:
+    """What an opcode's meaning may touch. Code addresses count instructions."""
+
+    def __init__(self) -> None:
+        self.carry = self.zero = self.flag = 0
+        self.pc = 0
+        self.sp = _STACK_TOP
+        self.special: dict[str, int] = {}  # I/O registers
+        self.registers: list[int] = []
+        self.readable: dict[int, int] = {}  # bytes, by address
+        self.writable: set[int] = set()
+        self.flash: dict[int, int] = {}
+
+    def load(self, address: int, size: int = 1) -> int:
+        if _STACK_TOP - _STACK_BYTES <= address < self.sp:
+            raise InternalError("the generated code reads below the stack pointer")
+        return _read(self.readable, address, size)
+
+    def load_flash(self, address: int, size: int = 1) -> int:
+        """For a CPU with its own address space for code."""
+        return _read(self.flash, address, size)
+
+    def store(self, address: int, value: int, size: int = 1) -> None:
+        for place in range(address, address + size):
+            if place not in self.writable and not self.sp <= place < _STACK_TOP:
+                raise InternalError(f"the generated code writes to {place:#x}, which it may not")
+            self.readable[place] = value & 0xFF
+            value >>= 8
+
+    def push(self, value: int, size: int) -> None:
+        self.sp -= size
+        self.store(self.sp, value, size)
+
+    def pop(self, size: int) -> int:
+        value = self.load(self.sp, size)
+        self.sp += size
+        return value
+
+
+def _read(memory: Mapping[int, int], address: int, size: int) -> int:
+    try:
+        if size == 1:
+            return memory[address]
+        return sum(memory[address + each] << 8 * each for each in range(size))
+    except KeyError:
+        raise InternalError(f"the generated code reads {address:#x}, which is not its") from None
+
+
+class Emulator:
+    def __init__(self, target: Target, data: Sequence[Placed]) -> None:
+        self._target = target
+        origin = _DATA if target.bank_bytes is None else 2 * target.bank_bytes - _DATA
+        self._addresses = {each.datum: origin + each.offset for each in data}
+
+    def run(self, role: Role, lines: Sequence[Line], bank: Placed | None, memory: Memory) -> None:
+        """`lines` is the function, followed by every subroutine."""
+        target, convention = self._target, self._target.convention
+        random = Random(0)
+        cpu = Cpu()
+        cpu.registers = [
+            random.getrandbits(convention.register_bits) for _ in target.registers.names
+        ]
+        cpu.special = dict(convention.special)
+        for register, number in convention.constants.items():
+            cpu.registers[register] = number
+        buffers = self._pass_arguments(cpu, role, memory)
+        before = list(cpu.registers)
+        if convention.link is None:
+            cpu.push(_RETURNED, convention.return_bytes)
+        else:
+            cpu.registers[convention.link] = _RETURNED
+        self._execute(cpu, lines, bank)
+        for register, name in enumerate(target.registers.names):
+            kept = target.registers.preserved >> register & 1 or register in convention.constants
+            if kept and register != convention.link and cpu.registers[register] != before[register]:
+                raise InternalError(f"the generated {role.value} does not preserve {name}")
+        if cpu.sp != _STACK_TOP or cpu.special != convention.special:
+            raise InternalError(f"the generated {role.value} does not restore the CPU's state")
+        for buffer, start in buffers.items():
+            memory[buffer][:] = [cpu.readable[start + each] for each in range(len(memory[buffer]))]
+
+    def _pass_arguments(self, cpu: Cpu, role: Role, memory: Memory) -> dict[Buffer, int]:
+        """Fills memory, and returns where the buffer is that the function may write."""
+        convention = self._target.convention
+        baked = {}
+        for datum, start in self._addresses.items():
+            if isinstance(datum, BakedKeys):
+                baked[datum.role] = start
+            else:
+                cpu.flash.update(enumerate(contents(datum, {}), start))
+        if self._target.tables_in_ram or not convention.separate_flash:
+            cpu.readable.update(cpu.flash)
+        written = Buffer.KEYS if Buffer.KEY in role.arguments else Buffer.BLOCK
+        starts, start = {}, _BUFFERS
+        for buffer, registers in zip(role.arguments, convention.arguments, strict=False):
+            data = memory[buffer]
+            if buffer is Buffer.KEYS and role in baked:
+                start = baked[role]
+                space = cpu.flash if convention.separate_flash else cpu.readable
+                space.update(enumerate(data, start))
+            else:
+                start += 0 if buffer is Buffer.KEYS else self._target.buffer_skew
+                cpu.readable.update(enumerate(data, start))
+            if buffer is written:
+                starts[buffer] = start
+                cpu.writable.update(range(start, start + len(data)))
+            for index, register in enumerate(registers):
+                bits = convention.register_bits
+                cpu.registers[register] = start >> index * bits & (1 << bits) - 1
+            start = (start + len(data) | 0xFF) + 0xF9  # soon across a page
+        return starts
+
+    def _execute(self, cpu: Cpu, lines: Sequence[Line], bank: Placed | None) -> None:
+        steps = self._steps(lines, bank)
+        registers = cpu.registers
+        mask = (1 << self._target.convention.register_bits) - 1
+        for _ in range(sum(line.times for line in lines)):
+            meaning, results, operands, immediates = steps[cpu.pc]
+            cpu.pc += 1
+            outcome = meaning(cpu, *[registers[each] for each in operands], *immediates)
+            if type(outcome) is int:
+                registers[results[0]] = outcome & mask
+            elif type(outcome) is tuple:
+                for register, value in zip(results, outcome, strict=True):
+                    registers[register] = value & mask
+            if cpu.pc == _RETURNED:
+                return
+        raise InternalError("the generated code runs for longer than predicted")
+
+    def _steps(
+        self, lines: Sequence[Line], bank: Placed | None
+    ) -> list[tuple[Callable[..., object], tuple[int, ...], tuple[int, ...], list[int]]]:
+        labels: dict[Immediate, int] = {}
+        code = []
+        for instruction, _, _ in lines:
+            if instruction.opcode is LABEL:
+                labels[instruction.immediates[0]] = len(code)
+            else:
+                code.append(instruction)
+
+        def resolve(immediate: Immediate) -> int:
+            if isinstance(immediate, Reference):
+                datum = immediate.datum or (bank and bank.bank)
+                assert datum is not None
+                return self._addresses[datum] + immediate.offset
+            return labels[immediate] if isinstance(immediate, Label) else immediate
+
+        return [
+            (each.opcode.meaning, each.results, each.operands, list(map(resolve, each.immediates)))
+            for each in code
+        ]

@@ -1,0 +1,187 @@
+"""The machine IR: instructions whose opcodes are data, in counted loops.
+
+A register is a number. Before allocation it is virtual and assigned once; afterwards it is the
+CPU's own. A set of the CPU's registers is a mask, with bit r for register r.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lwcgen.dsl.errors import InternalError
+from lwcgen.generator.plan.ir import Role, Table
+
+ANY = -1  # the mask of every register
+
+# Condition flags. A target numbers any others from OTHER_FLAG up.
+CARRY = 1
+ZERO = 2
+OTHER_FLAG = 4
+
+Meaning = Callable[..., int | tuple[int, ...] | None]
+
+
+def _no_meaning(*_: object) -> None:
+    raise InternalError("an instruction was left unspelled")
+
+
+def mask_of(registers: Iterable[int]) -> int:
+    return sum(1 << register for register in set(registers))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Opcode:
+    """One form of an instruction, or a few instructions that nothing may come between.
+
+    `syntax` is formatted with `d` (results), `s` (operands) and `i` (immediates). `meaning` gets
+    the emulator's `Cpu`, the operands' values and the immediates, and returns the results.
+    """
+
+    syntax: str
+    size: int
+    cycles: int
+    meaning: Meaning = _no_meaning
+    writes: tuple[int, ...] = ()  # for each result, the registers that it may be
+    reads: tuple[int, ...] = ()
+    ties: tuple[tuple[int, int], ...] = ()  # a result, and the operand whose register it takes
+    commutes: bool = False  # in its first two operands
+    sets: int = 0  # flags
+    needs: int = 0
+    effect: bool = False  # it matters even if nothing reads its results
+    stack: int = 0  # the bytes by which it deepens the stack
+    anchored: bool = False  # it depends on the stack pointer or on where it is: never outlined
+    taken_cycles: int = 0  # what a branch costs on top when it is taken
+    favours: int = ANY  # it has a shorter form if all its registers are among these
+    favours_tie: bool = False  # and if its result is in the register of its first operand
+
+
+# These are the layer's own. `Target.finish` spells the last three.
+ENTRY = Opcode("", 0, 0, effect=True)  # defines what the caller passes
+COPY = Opcode("", 0, 0, writes=(ANY,), reads=(ANY,))
+SPILL = Opcode("", 0, 0, reads=(ANY,), effect=True)  # its immediate is the number of a slot
+RELOAD = Opcode("", 0, 0, writes=(ANY,))
+EXCHANGE = Opcode("", 0, 0, writes=(ANY, ANY), reads=(ANY, ANY))
+
+LABEL = Opcode("{i[0]}:", 0, 0, anchored=True)
+
+
+class Label:
+    """A place in code."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class BakedKeys:
+    """An expanded key in flash."""
+
+    role: Role  # that reads it
+    size: int  # of as much as is read
+
+
+Datum = Table | BakedKeys
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """An address that the linker settles. Without a datum, that of the function's bank."""
+
+    datum: Datum | None
+    offset: int = 0
+
+
+Immediate = int | Label | Reference
+
+
+@dataclass(slots=True, eq=False)
+class Instruction:
+    opcode: Opcode
+    results: tuple[int, ...] = ()
+    operands: tuple[int, ...] = ()
+    immediates: tuple[Immediate, ...] = ()
+    note: str = ""  # the part of the spec that it serves
+    remark: str = ""  # what it leaves in its result
+    origin: Instruction | None = None  # what the allocator made it from
+
+    @property
+    def number(self) -> int:
+        """The first immediate, where that is a plain number."""
+        number = self.immediates[0]
+        assert isinstance(number, int)
+        return number
+
+
+class Carry(NamedTuple):
+    """A loop variable, as `plan.ir.Carried`."""
+
+    value: int
+    initial: int
+    following: int
+
+
+@dataclass(slots=True, eq=False)
+class Repeat:
+    """A loop, as `plan.ir.Loop`. `head` leaves the ZERO flag set in the last pass only."""
+
+    count: int
+    carried: list[Carry]
+    head: list[Node]
+    tail: list[Node]
+    note: str = ""
+    origin: Repeat | None = None
+    holds: tuple[tuple[int, str], ...] = ()  # after allocation: registers, and what they carry
+
+
+Node = Instruction | Repeat
+
+
+@dataclass(slots=True)
+class Selection:
+    """A function in virtual registers. `body` starts with an ENTRY.
+
+    A constant is defined nowhere in `body`: the allocator runs its recipe where it sees fit, so a
+    recipe may set no flag that is live between two instructions of a rule.
+    """
+
+    body: list[Node] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # of every virtual register
+    recipes: dict[int, Instruction] = field(default_factory=dict)
+    arrivals: dict[int, int] = field(default_factory=dict)  # where ENTRY's results are
+    data: dict[Datum, int] = field(default_factory=dict)  # what it reads, and how aligned
+    may_spill: bool = True  # False if it has taken the registers that a frame needs
+
+
+class Line(NamedTuple):
+    """An instruction of laid-out code, and how often one call runs it and branches at it."""
+
+    instruction: Instruction
+    times: int = 1
+    taken: int = 0
+
+
+def instructions(body: list[Node], times: int = 1) -> Iterator[tuple[Instruction, int]]:
+    """Every instruction in the order written, with how often it runs."""
+    for node in body:
+        if isinstance(node, Repeat):
+            yield from instructions(node.head, times * node.count)
+            yield from instructions(node.tail, times * (node.count - 1))
+        else:
+            yield node, times
+
+
+def rewrite(body: list[Node], change: Callable[[list[Instruction]], Iterable[Node]]) -> list[Node]:
+    """A copy of allocated code, with `change` applied to each straight run in written order."""
+    result: list[Node] = []
+    run: list[Instruction] = []
+    for node in body:
+        if isinstance(node, Repeat):
+            result += change(run)
+            run = []
+            head, tail = rewrite(node.head, change), rewrite(node.tail, change)
+            result.append(Repeat(node.count, [], head, tail, node.note, holds=node.holds))
+        else:
+            run.append(node)
+    result += change(run)
+    return result

@@ -1,0 +1,153 @@
+"""Prints a library's code and data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from textwrap import wrap
+from typing import NamedTuple
+
+from lwcgen.generator.backend import Frame
+from lwcgen.generator.machine.data import Placed, contents
+from lwcgen.generator.machine.ir import (
+    LABEL,
+    BakedKeys,
+    Datum,
+    Immediate,
+    Instruction,
+    Label,
+    Line,
+    Reference,
+)
+from lwcgen.generator.machine.target import Target
+from lwcgen.generator.variant import BAKED_SYMBOLS
+from lwcgen.templates import render
+
+_REMARK_COLUMN = 32
+_COMMENT_WIDTH = 88
+
+
+class Routine(NamedTuple):
+    """A function or a subroutine. A subroutine's first line is its label."""
+
+    names: Sequence[str]  # the ends of its symbols
+    summary: str
+    lines: Sequence[Line]
+    bank: Placed | None = None
+    exported: bool = True
+
+
+class _Section(NamedTuple):
+    symbol: str
+    section: str
+    alignment: int
+    exported: bool
+    rows: list[str]
+
+
+def listing(
+    target: Target, routines: Sequence[Routine], data: Sequence[Placed], frame: Frame
+) -> bytes:
+    printer = _Printer(target, frame.prefix, routines, data)
+    return render(
+        "library.S.j2",
+        banner=frame.banner,
+        dialect=target.dialect,
+        prefix=frame.prefix,
+        routines=[(routine, list(printer.code(routine))) for routine in routines],
+        sections=list(printer.sections(data, frame.baked)),
+    )
+
+
+def _comment(text: str) -> str:
+    """`text` without anything that could end a comment, join a line or form a trigraph."""
+    return "/* " + re.sub(r"[^ -~]|[*\\?]", " ", text).strip() + " */"
+
+
+class _Printer:
+    def __init__(
+        self, target: Target, prefix: str, routines: Sequence[Routine], data: Sequence[Placed]
+    ) -> None:
+        self.target, self.prefix = target, prefix
+        self.labels: dict[Immediate, str] = {
+            routine.lines[0].instruction.immediates[0]: f"{prefix}_{routine.names[0]}"
+            for routine in routines
+            if not routine.exported
+        }
+        self.symbols: dict[Datum, str] = {}
+        for each in data:
+            self.symbols[each.datum] = self.symbol(each.datum)
+
+    def symbol(self, datum: Datum) -> str:
+        if isinstance(datum, BakedKeys):
+            return f"{self.prefix}_{BAKED_SYMBOLS[datum.role]}"
+        stem = f"{self.prefix}_table_{re.sub(r'[^A-Za-z0-9]+', '_', datum.name)}".rstrip("_")
+        name, number = stem, 1
+        while name in self.symbols.values():
+            number += 1
+            name = f"{stem}_{number}"
+        return name
+
+    def code(self, routine: Routine) -> Iterator[str]:
+        lines = [line.instruction for line in routine.lines[not routine.exported :]]
+        places = [each.immediates[0] for each in lines if each.opcode is LABEL]
+        for number, label in enumerate(places, 1):
+            self.labels[label] = f".L{self.prefix}_{routine.names[0]}_{number}"
+        note = ""
+        for instruction in lines:
+            if instruction.opcode is LABEL:
+                yield from self.label(instruction)
+                note = ""
+                continue
+            if instruction.note not in ("", note):
+                note = instruction.note
+                yield f"    {_comment(note)}"
+            *first, last = self.spell(instruction, routine.bank)
+            yield from first
+            remark = instruction.remark
+            yield f"{last:<{_REMARK_COLUMN - 1}} {_comment(remark)}" if remark else last
+
+    def label(self, instruction: Instruction) -> Iterator[str]:
+        text = f"{self.labels[instruction.immediates[0]]}:"
+        yield f"{text} {_comment(instruction.note)}" if instruction.note else text
+        for row in wrap(instruction.remark, _COMMENT_WIDTH):
+            yield f"    {_comment(row)}"
+
+    def spell(self, instruction: Instruction, bank: Placed | None) -> Iterator[str]:
+        names = self.target.registers.names
+        text = instruction.opcode.syntax.format(
+            d=[names[register] for register in instruction.results],
+            s=[names[register] for register in instruction.operands],
+            i=[self.immediate(each, bank) for each in instruction.immediates],
+        )
+        for row in text.splitlines():
+            mnemonic, _, operands = row.partition(" ")
+            yield f"    {mnemonic:<5} {operands}".rstrip()
+
+    def immediate(self, immediate: Immediate, bank: Placed | None) -> int | str:
+        if isinstance(immediate, Label):
+            return self.labels[immediate]
+        if isinstance(immediate, Reference):
+            datum = immediate.datum or (bank and bank.bank)
+            assert datum is not None
+            return self.symbols[datum] + (f"{immediate.offset:+}" if immediate.offset else "")
+        return immediate
+
+    def sections(self, data: Sequence[Placed], baked: Mapping[str, bytes]) -> Iterator[_Section]:
+        flash = self.target.dialect.flash_section
+        for each in data:
+            is_key = isinstance(each.datum, BakedKeys)
+            section = ".rodata" if self.target.tables_in_ram and not is_key else flash
+            rows = _rows(contents(each.datum, baked))
+            yield _Section(self.symbols[each.datum], section, each.alignment, is_key, rows)
+        for suffix, key in baked.items():
+            if (symbol := f"{self.prefix}_{suffix}") not in self.symbols.values():
+                alignment = self.target.convention.register_bits // 8
+                yield _Section(symbol, flash, alignment, True, _rows(key))
+
+
+def _rows(data: bytes) -> list[str]:
+    return [
+        ", ".join(f"{byte:#04x}" for byte in data[start : start + 16])
+        for start in range(0, len(data), 16)
+    ]

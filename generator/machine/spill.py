@@ -1,0 +1,298 @@
+"""Decides what is in a register when, by furthest next use.
+
+Afterwards no point needs more registers than there are, every tied operand dies where it is
+read, constants have definitions, and all that a loop holds in registers is among its carried
+values. A reloaded value has a new virtual register.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import count
+
+from lwcgen.generator.machine.ir import (
+    COPY,
+    RELOAD,
+    SPILL,
+    Carry,
+    Instruction,
+    Node,
+    Repeat,
+    Selection,
+)
+from lwcgen.generator.machine.uses import NEVER, Cycle, NextUses, Step
+
+
+@dataclass(slots=True)
+class Spilled:
+    body: list[Node]
+    sources: list[int]  # for each new virtual register, the selection's
+    slots: int
+
+
+@dataclass(slots=True)
+class _State:
+    """Keyed by the selection's virtual registers."""
+
+    resident: dict[int, int] = field(default_factory=dict)  # those in registers: their new names
+    stored: dict[int, int] = field(default_factory=dict)  # those in memory: their slots
+    upcoming: NextUses = field(default_factory=dict)
+    homes: dict[int, int] = field(default_factory=dict)  # the slot where a loop expects a value
+
+    def only(self, live: NextUses) -> _State:
+        return _State(
+            {value: name for value, name in self.resident.items() if value in live},
+            {value: slot for value, slot in self.stored.items() if value in live},
+            dict(live),
+            dict(self.homes),
+        )
+
+
+def spill(selection: Selection, steps: list[Step | Cycle], limit: int, comfort: int) -> Spilled:
+    """Uses `limit` registers at most, and keeps no constant that needs more than `comfort`."""
+    spiller = _Spiller(selection, limit, min(comfort, limit))
+    return Spilled(spiller.block(steps), spiller.sources, spiller.slots)
+
+
+class _Spiller:
+    def __init__(self, selection: Selection, limit: int, comfort: int) -> None:
+        self.recipes = selection.recipes
+        self.limit = limit
+        self.comfort = comfort
+        self.sources: list[int] = []
+        self.slots = 0
+        self.state = _State()
+        self.code: list[Node] = []
+        self.note = ""
+        self.evicted: set[int] = set()
+
+    def block(self, steps: list[Step | Cycle]) -> list[Node]:
+        outer, self.code = self.code, []
+        for step in steps:
+            if isinstance(step, Cycle):
+                self.loop(step)
+            else:
+                self.step(step)
+        inner, self.code = self.code, outer
+        return inner
+
+    def name(self, value: int) -> int:
+        self.sources.append(value)
+        return len(self.sources) - 1
+
+    def step(self, step: Step) -> None:
+        instruction, operand_uses, result_uses = step
+        state, opcode, operands = self.state, instruction.opcode, instruction.operands
+        resident, upcoming = state.resident, state.upcoming
+        self.note = instruction.note
+        if opcode is COPY and (operands[0] not in resident or operands[0] in self.recipes):
+            self.fetch_copy(step)
+            return
+        for operand in operands:
+            if operand not in resident:
+                self.fetch(operand, operands)
+        upcoming.update(zip(operands, operand_uses, strict=True))
+        if opcode.commutes and opcode.ties and operand_uses[0] < operand_uses[1]:
+            operands = (operands[1], operands[0], *operands[2:])
+        names = [resident[operand] for operand in operands]
+        for _, tied in opcode.ties:
+            if upcoming[operands[tied]] != NEVER:
+                names[tied] = self.sacrifice(operands[tied], operands)
+        for operand in operands:
+            if upcoming[operand] == NEVER:
+                resident.pop(operand, None)
+                state.stored.pop(operand, None)
+        if len(resident) + len(result_uses) > self.comfort:
+            self.make_room(len(result_uses), ())
+        results = self.define(instruction.results, result_uses)
+        self.code.append(
+            Instruction(
+                opcode, results, tuple(names), instruction.immediates, self.note, "", instruction
+            )
+        )
+
+    def define(self, values: tuple[int, ...], uses: list[int]) -> tuple[int, ...]:
+        names = tuple([self.name(value) for value in values])
+        for value, name, use in zip(values, names, uses, strict=True):
+            if use != NEVER:
+                self.state.resident[value] = name
+                self.state.upcoming[value] = use
+        return names
+
+    def fetch_copy(self, step: Step) -> None:
+        """Makes a copy straight from memory or from a recipe."""
+        instruction, operand_uses, result_uses = step
+        source = instruction.operands[0]
+        self.make_room(1, ())
+        (name,) = self.define(instruction.results, result_uses)
+        self.produce(source, name)
+        self.state.upcoming[source] = operand_uses[0]
+        if operand_uses[0] == NEVER:
+            self.state.stored.pop(source, None)
+            self.state.resident.pop(source, None)
+
+    def sacrifice(self, value: int, operands: tuple[int, ...]) -> int:
+        """A register with `value` in it that may be overwritten, although `value` lives on."""
+        resident = self.state.resident
+        name = resident[value]
+        self.make_room(1, tuple(each for each in operands if each != value))
+        if value not in resident:
+            return name
+        copy = self.name(value)
+        self.code.append(Instruction(COPY, (copy,), (name,), (), self.note))
+        return copy
+
+    def fetch(self, value: int, pinned: tuple[int, ...]) -> None:
+        self.make_room(1, pinned)
+        self.state.resident[value] = name = self.name(value)
+        self.produce(value, name)
+
+    def produce(self, value: int, name: int) -> None:
+        if recipe := self.recipes.get(value):
+            made = Instruction(recipe.opcode, (name,), (), recipe.immediates, self.note, "", recipe)
+        else:
+            made = Instruction(RELOAD, (name,), (), (self.state.stored[value],), self.note)
+        self.code.append(made)
+
+    def make_room(self, needed: int, pinned: tuple[int, ...]) -> None:
+        resident, upcoming = self.state.resident, self.state.upcoming
+        while len(resident) + needed > self.comfort:
+            choices = [each for each in resident if each in self.recipes and each not in pinned]
+            if not choices:
+                if len(resident) + needed <= self.limit:
+                    return
+                choices = [each for each in resident if each not in pinned]
+            self.evict(max(choices, key=upcoming.__getitem__))
+
+    def evict(self, value: int) -> None:
+        self.save(value)
+        del self.state.resident[value]
+
+    def save(self, value: int) -> None:
+        self.evicted.add(value)
+        if value not in self.state.stored and value not in self.recipes:
+            self.state.stored[value] = self.store(value, self.free_slot(value))
+
+    def store(self, value: int, slot: int) -> int:
+        self.slots = max(self.slots, slot + 1)
+        self.code.append(Instruction(SPILL, (), (self.state.resident[value],), (slot,), self.note))
+        return slot
+
+    def free_slot(self, value: int) -> int:
+        taken = set(self.state.stored.values())
+        home = self.state.homes.get(value)
+        if home is not None and home not in taken:
+            return home
+        taken.update(self.state.homes.values())
+        return next(slot for slot in count() if slot not in taken)
+
+    def loop(self, cycle: Cycle) -> None:
+        carried = [carry for carry in cycle.loop.carried if carry.value in cycle.at_head]
+        variables = {carry.value for carry in carried}
+        carried += [Carry(each, each, each) for each in cycle.at_head if each not in variables]
+        held, evicted = self.rehearse(cycle, carried)
+        for carry in carried:
+            if carry.value in evicted and carry.value in self.state.resident:
+                self.save(carry.value)  # once, instead of in every pass
+        initials = self.enter(cycle, carried, held)
+        start = self.state.only(cycle.at_head)
+        head, after, tail = self.run(cycle)
+        outer, self.code = self.code, tail
+        followings = self.come_round(carried, held, start)
+        self.code = outer
+        names = [start.resident[carry.value] for carry in held]
+        carries = list(map(Carry, names, initials, followings))
+        loop = cycle.loop
+        self.code.append(Repeat(loop.count, carries, head, tail, loop.note, loop))
+        self.state = after
+
+    def run(self, cycle: Cycle) -> tuple[list[Node], _State, list[Node]]:
+        """One pass: its head, the state if the loop ends there, and its tail."""
+        head = self.block(cycle.head)
+        after = self.state.only(cycle.at_exit)
+        self.state = self.state.only(cycle.at_tail)
+        return head, after, self.block(cycle.tail)
+
+    def rehearse(self, cycle: Cycle, carried: list[Carry]) -> tuple[list[Carry], set[int]]:
+        """Runs a pass for nothing, to see what it leaves in registers and what it evicts."""
+        before = self.state, self.code, self.slots, self.evicted, len(self.sources)
+        self.state, self.code, self.evicted = self.state.only(self.state.upcoming), [], set()
+        self.enter(cycle, carried, self.soonest(cycle, carried, "initial"))
+        self.run(cycle)
+        held, evicted = self.soonest(cycle, carried, "following"), self.evicted
+        self.state, self.code, self.slots, self.evicted, names = before
+        del self.sources[names:]
+        return held, evicted
+
+    def soonest(self, cycle: Cycle, carried: list[Carry], source: str) -> list[Carry]:
+        """Those of `carried` whose `source` is at hand, as far as there are registers."""
+        ready = [
+            carry
+            for carry in carried
+            if getattr(carry, source) in self.state.resident
+            or (carry.value != carry.initial and getattr(carry, source) in self.recipes)
+        ]
+        return sorted(ready, key=lambda carry: cycle.at_head[carry.value])[: self.limit]
+
+    def enter(self, cycle: Cycle, carried: list[Carry], held: list[Carry]) -> list[int]:
+        """Sets up the state at a loop's start. Returns the initial values of `held`."""
+        state = self.state
+        state.upcoming.update({carry.initial: cycle.at_head[carry.value] for carry in carried})
+        slots: dict[int, int] = {}
+        homes: dict[int, int] = {}
+        for carry in sorted(carried, key=lambda carry: carry.value != carry.initial):
+            if carry.value == carry.initial:
+                if carry not in held and carry.value in state.resident:
+                    self.save(carry.value)
+            elif carry not in held:
+                homes[carry.following] = slots[carry.value] = self.settle(cycle, carry, slots)
+        initials = self.gather([carry.initial for carry in held])
+        self.state = state.only(cycle.at_head)
+        self.state.resident = {carry.value: self.name(carry.value) for carry in held}
+        self.state.stored.update(slots)
+        self.state.homes.update(homes)
+        return initials
+
+    def settle(self, cycle: Cycle, carry: Carry, slots: dict[int, int]) -> int:
+        """Puts the initial value of a variable that lives in memory into a slot of its own."""
+        stored = self.state.stored
+        slot = stored.get(carry.initial)
+        if slot is None or slot in slots.values() or carry.initial in cycle.at_head:
+            if carry.initial not in self.state.resident:
+                self.fetch(carry.initial, ())
+            slot = self.store(carry.initial, self.free_slot(carry.initial))
+        stored[carry.value] = slot
+        return slot
+
+    def gather(self, values: list[int]) -> list[int]:
+        """Has `values` in registers, when nothing else is needed there any more."""
+        state = self.state
+        state.resident = {each: state.resident[each] for each in values if each in state.resident}
+        for value in values:
+            if value not in state.resident:
+                self.fetch(value, tuple(values))
+        return [state.resident[value] for value in values]
+
+    def come_round(self, carried: list[Carry], held: list[Carry], start: _State) -> list[int]:
+        """Restores the state at the loop's start. Returns the following values of `held`."""
+        state = self.state
+        moves = [carry for carry in carried if carry.value != carry.initial and carry not in held]
+        state.homes = {-slot - 1: slot for slot in (*start.stored.values(), *start.homes.values())}
+        while moves:
+            blocked = {state.stored.get(carry.following) for carry in moves + held}
+            carry = min(moves, key=lambda carry: start.stored[carry.value] in blocked)
+            slot = start.stored[carry.value]
+            if state.stored.get(carry.following) != slot:
+                self.vacate(slot, [each.following for each in moves + held])
+                if carry.following not in state.resident:
+                    self.fetch(carry.following, ())
+                self.store(carry.following, slot)
+                state.stored.setdefault(carry.following, slot)
+            moves.remove(carry)
+        return self.gather([carry.following for carry in held])
+
+    def vacate(self, slot: int, needed: list[int]) -> None:
+        for value in [value for value, place in self.state.stored.items() if place == slot]:
+            if value in needed and value not in self.state.resident:
+                self.fetch(value, ())
+            del self.state.stored[value]

@@ -1,0 +1,90 @@
+"""What the machine layer needs from a CPU."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+
+from lwcgen.generator.backend import Cost, Goal
+from lwcgen.generator.machine.allocate import Allocation
+from lwcgen.generator.machine.ir import Label, Line, Node, Opcode, Selection
+from lwcgen.generator.machine.registers import RegisterFile
+from lwcgen.generator.plan.ir import Function, Operation
+
+
+class When(Enum):
+    ALWAYS = "always"
+    ZERO = "zero"
+    NOT_ZERO = "not zero"
+
+
+@dataclass(frozen=True, slots=True)
+class Convention:
+    """How a C function is called."""
+
+    register_bits: int
+    arguments: tuple[tuple[int, ...], ...]  # the registers of each pointer, the lowest first
+    return_bytes: int  # what a call pushes
+    constants: Mapping[int, int] = field(default_factory=dict)  # registers fixed across calls
+    special: Mapping[str, int] = field(default_factory=dict)  # I/O registers to keep, with samples
+    separate_flash: bool = False  # flash has an address space of its own
+    link: int | None = None  # the register that holds the return address, if one does
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """How the assembler wants things said."""
+
+    preamble: tuple[str, ...]  # the lines that come first, such as a check of the CPU
+    flash_section: str  # how the name of a section of constant data starts
+    before_function: tuple[str, ...] = (".balign 2",)
+    type_mark: str = "@"  # as in `@function`
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    """The instructions that outlining may use. A call's immediate is a label."""
+
+    near: Opcode
+    reach: int  # in bytes, of `near`
+    far: Opcode
+    back: Opcode
+    near_jump: Opcode
+    far_jump: Opcode
+
+
+class Target(ABC):
+    """One part, in one environment."""
+
+    registers: RegisterFile
+    convention: Convention
+    dialect: Dialect
+    calls: Calls | None = None
+    limb_widths: tuple[int, ...]
+    bank_bytes: int | None = None  # a function's data may not straddle a multiple of this
+    tables_in_ram = False
+    buffer_skew = 0  # how far off alignment the emulator puts the block and the key
+
+    @abstractmethod
+    def cost(self, operation: Operation, goal: Goal) -> Cost:
+        """As `Backend.cost`. The layer remembers the answers."""
+
+    @abstractmethod
+    def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
+        """Ways to spell `function`, the most promising first. One at least may spill."""
+
+    @abstractmethod
+    def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
+        """Adds the prologue and the epilogue, and spells the layer's own opcodes."""
+
+    @abstractmethod
+    def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
+        """`distance` is the bytes between the label and the branch, negative if that is back."""
+
+    def cycles(self, lines: Sequence[Line]) -> int:
+        return sum(
+            instruction.opcode.cycles * times + instruction.opcode.taken_cycles * taken
+            for instruction, times, taken in lines
+        )

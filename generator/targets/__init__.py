@@ -1,0 +1,17 @@
+"""The CPUs that have an assembly back end: a folder each, with a `target(mcu, environment)`."""
+
+from importlib import import_module
+
+from lwcgen.dsl.errors import UsageError
+from lwcgen.generator.backend import Environment
+from lwcgen.generator.machine.backend import AssemblyBackend
+
+_FOLDERS = {
+    "avr": "avr",
+}
+
+
+def assembly_backend(arch: str, mcu: str | None, environment: Environment) -> AssemblyBackend:
+    if arch not in _FOLDERS:
+        raise UsageError(f"--arch {arch} has no assembly back end; use --lang c")
+    return AssemblyBackend(import_module(f"{__name__}.{_FOLDERS[arch]}").target(mcu, environment))

@@ -1,0 +1,85 @@
+"""Chooses which of X, Y and Z serves each base, and how it moves."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+from lwcgen.generator.backend import Cost, Environment, Goal
+from lwcgen.generator.machine.walk import Addressing, Base, Mode, Walk, plan_walk, routes
+from lwcgen.generator.plan.ir import Buffer, Function, Kind, Loop, Statement, Table
+from lwcgen.generator.targets.avr.isa import LAST_DISPLACEMENT, Port, X, Y, Z
+
+_FREE = Cost(0, 0)
+_IN_FLASH = (Mode("plain", 0, 0, 0, _FREE), Mode("increment", 0, 0, 1, _FREE))
+_UNDISPLACED = (*_IN_FLASH, Mode("decrement", -1, -1, -1, _FREE))
+_DISPLACED = (Mode("displaced", 0, LAST_DISPLACEMENT, 0, _FREE), *_UNDISPLACED[1:])
+
+User = Base | None  # of a port; None stands for look-ups
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    ports: dict[Base, Port]
+    walks: dict[Base, Walk]
+
+
+def in_flash(base: Base, environment: Environment) -> bool:
+    if isinstance(base, Table):
+        return not environment.tables_in_ram
+    return base is Buffer.KEYS and environment.baked_keys
+
+
+def assignments(function: Function, environment: Environment, goal: Goal) -> list[Assignment]:
+    """Every way to give out the ports, the likeliest first."""
+    options: dict[Base, dict[Port, Walk]] = {}
+    for base, route in routes(function.body).items():
+
+        def walk(modes: tuple[Mode, ...], base: Base = base, route=route) -> Walk:  # type: ignore[no-untyped-def]
+            addressing = Addressing(lambda _: modes, _adjusting, isinstance(base, Table))
+            return plan_walk(route, addressing, goal)
+
+        if in_flash(base, environment):
+            options[base] = {Z: walk(_IN_FLASH)}
+        elif isinstance(base, Table):
+            options[base] = {Z: walk(_DISPLACED)}
+        else:
+            displaced = walk(_DISPLACED)
+            options[base] = {Z: displaced, X: walk(_UNDISPLACED), Y: displaced}
+    order = list(_users(function.body, 1))
+
+    def estimate(ports: dict[Base, Port]) -> float:
+        total = sum(options[base][port].cost for base, port in ports.items())
+        total += goal.weigh(Cost(3, 3)) * (Y in ports.values())
+        for port in (X, Y, Z):
+            turns = [each for each in order if ports.get(each[0], Z) is port]  # type: ignore[arg-type]
+            changes = Counter(min(a[1], b[1]) for a, b in pairwise(turns) if a[0] != b[0])
+            total += sum(goal.weigh(Cost(times, 2)) * count for times, count in changes.items())
+        return total
+
+    choices = [dict(zip(options, ports, strict=True)) for ports in product(*options.values())]
+    return [
+        Assignment(ports, {base: options[base][port] for base, port in ports.items()})
+        for ports in sorted(choices, key=estimate)
+    ]
+
+
+def _adjusting(distance: int) -> Cost:
+    return Cost(2, 2 if abs(distance) <= LAST_DISPLACEMENT else 4)
+
+
+def _users(body: list[Statement], times: int) -> Iterator[tuple[User, int]]:
+    """Who wants a port, in order and without repeats, and how often; a loop comes round once."""
+    last: User | bool = False
+    for statement in body:
+        if isinstance(statement, Loop):
+            inside = list(_users(statement.head + statement.tail, times * statement.count))
+            yield from inside + inside
+            last = False
+        elif statement.address or statement.kind is Kind.LOOKUP:
+            user = statement.address.base if statement.address else None
+            if user != last:
+                yield user, times
+            last = user

@@ -1,0 +1,276 @@
+"""Selection for the AVR: which rule serves each operation, and who holds X, Y and Z."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from lwcgen.generator.backend import Cost, Environment, Goal
+from lwcgen.generator.machine.builder import Limbs
+from lwcgen.generator.machine.data import power_of_two
+from lwcgen.generator.machine.ir import BakedKeys, Opcode, Reference
+from lwcgen.generator.machine.select import Selector, extent, weighted
+from lwcgen.generator.machine.walk import Access, Base, Walk
+from lwcgen.generator.plan.ir import Buffer, Kind, Loop, Operation, Statement, Table, operations
+from lwcgen.generator.targets.avr import isa, picks, shifts
+from lwcgen.generator.targets.avr.arithmetic import AvrBuilder
+from lwcgen.generator.targets.avr.cores import Core
+from lwcgen.generator.targets.avr.isa import Port, Y, Z
+from lwcgen.generator.targets.avr.pointers import in_flash
+
+ARGUMENTS = ((24, 25), (22, 23))
+ZERO_REGISTER = 1
+PAGE = 256
+
+
+def compute(code: AvrBuilder, operation: Operation, operands: Limbs) -> Limbs:
+    """Any operation that touches no memory."""
+    count, number = len(operation.results), operation.number
+    word, rest = operands[:count], operands[count:]
+    match operation.kind:
+        case Kind.XOR:
+            return [code.xor(*operands)]
+        case Kind.AND:
+            return [code.both(*operands)]
+        case Kind.OR:
+            return [code.either(*operands)]
+        case Kind.NOT:
+            return [code.emit(isa.COM, *operands)]
+        case Kind.ADD:
+            return code.add(word, rest)
+        case Kind.SUB:
+            return code.subtract(word, rest)
+        case Kind.SHL:
+            return shifts.shift_left(code, word, number)
+        case Kind.SHR:
+            return shifts.shift_right(code, word, number)
+        case Kind.ROTL:
+            return shifts.rotate_left(code, word, number)
+        case Kind.ROTL_BY:
+            return shifts.rotate_left_by(code, word, rest[0])
+        case Kind.ROTR_BY:
+            return shifts.rotate_left_by(code, word, code.emit(isa.NEG, rest[0]))
+        case Kind.PICK:
+            return picks.pick(code, operands, operation.picks)
+        case Kind.XOR_IF:
+            return [code.xor_if(operands[0], operands[1], number, operands[2])]
+    assert operation.kind is Kind.REVERSE_BYTES
+    return operands
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    """The choices that only trying can settle."""
+
+    ports: dict[Base, Port]
+    multiplies: bool
+    pushes: bool  # what waits for the end of the function waits on the stack
+    masks_in_registers: bool
+
+
+@dataclass(slots=True)
+class _Lookups:
+    """What look-ups have left in Z."""
+
+    table: Table
+    page: int
+    index: tuple[int, int] | None = None  # an operand, and its copy in r30
+
+
+class AvrSelector(AvrBuilder, Selector):
+    def __init__(
+        self,
+        core: Core,
+        environment: Environment,
+        style: Style,
+        goal: Goal,
+        choices: dict[Hashable, int],
+    ) -> None:
+        super().__init__(goal, choices, style.multiplies)
+        self.core, self.environment, self.style = core, environment, style
+        self.masks_in_registers = style.masks_in_registers
+        self.holders: dict[Port, Base | _Lookups] = {}
+        self.parked: dict[Base, Limbs] = {}  # a holder's copy outside its port, while it is valid
+        self.pushed = False
+        self.bank: int | None = None  # the caller's RAMPZ
+
+    def begin(self) -> None:
+        self.arrive(ZERO_REGISTER, self.constant(0))
+        for buffer, registers in zip(self.function.role.arguments, ARGUMENTS, strict=False):
+            name = f"{buffer.value} pointer"
+            self.pointers[buffer] = [self.arrive(each, self.fresh(name)) for each in registers]
+        self.selection.may_spill = Y not in self.style.ports.values()
+        self.last_block_load = _resting_point(self.function.body, self.walks.get(Buffer.BLOCK))
+        self.declare_data()
+        data = self.selection.data
+        if self.core.far_flash and any(self.is_far(datum) for datum in data):
+            self.note = "select the tables' 64 KB of flash"
+            self.bank = self.emit(isa.IN_RAMPZ)
+            self.selection.names[self.bank] = "the caller's RAMPZ"
+            if self.style.pushes:
+                self.emit_all(isa.PUSH, self.bank)
+            self.emit_all(isa.OUT_RAMPZ, self.emit(isa.LDI_BANK, i=[Reference(None)]))
+            self.note = ""
+
+    def is_far(self, datum: Table | BakedKeys) -> bool:
+        return isinstance(datum, BakedKeys) or not self.environment.tables_in_ram
+
+    def end(self) -> None:
+        self.flush_loads()
+        if self.bank is not None:
+            self.note = "restore RAMPZ"
+            self.emit_all(isa.OUT_RAMPZ, self.emit(isa.POP) if self.style.pushes else self.bank)
+
+    def declare_data(self) -> None:
+        """A table at the start of a page saves an addition, and may waste the rest of the page."""
+        data = self.selection.data
+        runs: Counter[Table] = Counter()
+        sites: Counter[Table] = Counter()
+        for operation, times in weighted(self.function.body):
+            if operation.table is not None:
+                runs[operation.table] += times
+                sites[operation.table] += 1
+        for table in runs:
+            saving = self.goal.weigh(Cost(runs[table], 2 * sites[table] + table.size - PAGE))
+            data[table] = PAGE if saving > 0 else power_of_two(table.size)
+        for base in self.walks:
+            if isinstance(base, Table):
+                data.setdefault(base, 1)
+            elif in_flash(base, self.environment):
+                data[BakedKeys(self.function.role, extent(self.function.body, base))] = 1
+
+    def compute(self, operation: Operation, operands: Limbs) -> Limbs:
+        if operation.table is not None:
+            return [self.look_up(operation.table, operands[0])]
+        return compute(self, operation, operands)
+
+    def compare(self, value: int, number: int) -> None:
+        self.emit_all(isa.CPI, value, i=[number])
+
+    # Memory.
+
+    def reading(self, base: Base) -> str:
+        if not in_flash(base, self.environment):
+            return "ld"
+        return "elpm" if self.core.far_flash else "lpm"
+
+    def look_up(self, table: Table, index: int) -> int:
+        self.demand(index)
+        state = self.turn_to(table)
+        paged = self.selection.data[table] == PAGE
+        if not paged:
+            low = self.copy(self.emit(isa.ADD_LOW, index, i=[Reference(table)]))
+        elif state.index and state.index[0] == index:
+            low = state.index[1]
+        else:
+            low = self.copy(index)
+        state.index = (index, low) if paged else None
+        return self.emit(isa.memory_access(self.reading(table), Z, 0), low, state.page)
+
+    def turn_to(self, table: Table) -> _Lookups:
+        state = self.holders.get(Z)
+        if isinstance(state, _Lookups) and state.table == table:
+            return state
+        self.release(Z)
+        page = self.emit(isa.LDI_HIGH, i=[Reference(table)])
+        index = state.index if isinstance(state, _Lookups) else None
+        self.holders[Z] = state = _Lookups(table, page, index)
+        return state
+
+    def load(self, operation: Operation, base: Base, access: Access) -> int:
+        opcode, immediates = self.addressed(self.reading(base), base, access)
+        instruction = self.make(opcode, self.pointers[base], immediates)
+        self.defer(instruction, self.loads[base])
+        self.moved(base, instruction.results[1:])
+        if self.style.pushes and operation is self.last_block_load:
+            self.push_block_pointer()
+        return instruction.results[0]
+
+    def store(self, operation: Operation, base: Base, access: Access, value: int) -> None:
+        self.demand(value)
+        opcode, immediates = self.addressed("st", base, access)
+        self.moved(base, self.emit_all(opcode, value, *self.pointers[base], i=immediates))
+
+    def addressed(self, mnemonic: str, base: Base, access: Access) -> tuple[Opcode, list[int]]:
+        port, displaced = self.acquire(base), access.displacement > 0
+        opcode = isa.memory_access(mnemonic, port, access.mode.moves, displaced)
+        return opcode, [access.displacement] * displaced
+
+    def point(self, base: Base, offset: int) -> Limbs:
+        assert isinstance(base, Table)
+        self.release(self.style.ports[base])
+        return [
+            self.emit(each, i=[Reference(base, offset)]) for each in (isa.LDI_LOW, isa.LDI_HIGH)
+        ]
+
+    def advance(self, base: Base, distance: int) -> None:
+        port = self.acquire(base)
+        low, high = self.pointers[base]
+        if abs(distance) <= isa.LAST_DISPLACEMENT:
+            opcode = isa.add_to_pointer(port, 1 if distance > 0 else -1)
+            self.moved(base, self.emit_all(opcode, low, high, i=[abs(distance)]))
+        else:
+            low = self.emit(isa.SUBI, low, i=[-distance & 0xFF])
+            self.moved(base, [low, self.emit(isa.SBCI, high, i=[-distance >> 8 & 0xFF])])
+
+    def moved(self, base: Base, pointer: Limbs) -> None:
+        if pointer:
+            self.pointers[base] = pointer
+            self.parked.pop(base, None)
+
+    # Who holds the ports.
+
+    def acquire(self, base: Base) -> Port:
+        port = self.style.ports[base]
+        if self.holders.get(port) != base:
+            self.release(port)
+            if base is Buffer.BLOCK and self.pushed:
+                self.pushed = False
+                self.pointers[base] = [self.emit(isa.POP), self.emit(isa.POP)][::-1]
+            self.parked[base] = self.pointers[base]
+            self.pointers[base] = [self.copy(half) for half in self.pointers[base]]
+            self.holders[port] = base
+        return port
+
+    def release(self, port: Port) -> None:
+        base = self.holders.pop(port, None)
+        if base is not None and not isinstance(base, _Lookups):
+            self.flush(self.loads[base])
+            pointer = self.parked.pop(base, None)
+            self.pointers[base] = pointer or [self.copy(half) for half in self.pointers[base]]
+
+    def push_block_pointer(self) -> None:
+        self.flush(self.loads[Buffer.BLOCK])
+        for half in self.pointers[Buffer.BLOCK]:
+            self.emit_all(isa.PUSH, half)
+        self.release(self.style.ports[Buffer.BLOCK])
+        self.pushed = True
+
+    def at_loop_edge(self, loop: Loop) -> None:
+        """A port with one user in the loop is that user's throughout; any other starts empty."""
+        users: dict[Port, dict[tuple[Base, bool], None]] = {}
+        for each in operations([loop]):
+            if each.table is not None:
+                users.setdefault(Z, {})[each.table, True] = None
+            elif each.address is not None:
+                base = each.address.base
+                users.setdefault(self.style.ports[base], {})[base, False] = None
+        for port, ((base, looks_up), *others) in users.items():
+            if others:
+                self.release(port)
+            elif looks_up:
+                assert isinstance(base, Table)
+                self.turn_to(base).index = None
+            else:
+                self.acquire(base)
+                self.parked.pop(base, None)
+
+
+def _resting_point(body: list[Statement], walk: Walk | None) -> Operation | None:
+    """The load after which the block's pointer has nothing to do until the stores."""
+    if walk is None or walk.passages:
+        return None
+    accesses = [each for each in body if isinstance(each, Operation) and each in walk.accesses]
+    loads = [each for each in accesses if each.kind is Kind.LOAD]
+    return loads[-1] if loads and accesses[-1] is not loads[-1] else None
