@@ -1,6 +1,7 @@
 """Estimates for code that is not compiled yet, built on a back end's own cost of each step."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.plan.flat import Constant
@@ -23,7 +24,9 @@ class Costs:
         self.goal = goal
         self._cost = cost
         self._known: dict[Hashable, Cost] = {}
+        self.of_shift = cache(self._of_shift)
         self.copy = self.of(Operation(Kind.XOR, (Value(),), (Value(), Value())))
+        self.step = goal.weigh(self.copy)  # the weight of one plain instruction
 
     def of(self, operation: Operation) -> Cost:
         table, address = operation.table, operation.address
@@ -35,11 +38,12 @@ class Costs:
             table and (len(table.entries), table.entry_bytes),
             address and (address.base, address.size),
         )
-        if shape not in self._known:
-            self._known[shape] = self._cost(operation, self.limb_bits, self.goal)
-        return self._known[shape]
+        cost = self._known.get(shape)
+        if cost is None:
+            cost = self._known[shape] = self._cost(operation, self.limb_bits, self.goal)
+        return cost
 
-    def of_shift(self, kind: Kind, limbs: int, amount: int) -> float:
+    def _of_shift(self, kind: Kind, limbs: int, amount: int) -> float:
         """The weight of a shift or rotation."""
         results, operands = (tuple(Value() for _ in range(limbs)) for _ in range(2))
         return self.goal.weigh(self.of(Operation(kind, results, operands, amount)))

@@ -61,6 +61,8 @@ class Address:
 class Kind(Enum):
     """What an operation does. `n` is the number of its results."""
 
+    __hash__ = object.__hash__  # Enum's own is slow, and kinds are hashed all the time
+
     CONST = "const"  # `number`; a back end folds it into its users where it can
     LOAD = "load"  # from `address`
     STORE = "store"  # the low bytes of its operand, to `address`

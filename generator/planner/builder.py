@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from typing import Protocol
@@ -210,8 +210,14 @@ class Builder:
             results = tuple([Value() for _ in operation.results])
             operands = tuple([names.get(operand, operand) for operand in operation.operands])
             names.update(zip(operation.results, results, strict=True))
+            kind, number, table, picks = (
+                operation.kind,
+                operation.number,
+                operation.table,
+                operation.picks,
+            )
             self.line.operations.append(
-                replace(operation, results=results, operands=operands, note=self.line.note)
+                Operation(kind, results, operands, number, None, table, picks, self.line.note)
             )
         return [names.get(output, output) for output in program.outputs]
 

@@ -50,7 +50,7 @@ def factor_blocks(sketch: Sketch) -> bool:
         users = sketch.users(source)
         wanted = [blocks[source] for blocks in users]
         independent, _ = express((), wanted)
-        if len(users) < 2 or len(independent) > _LARGEST_SPAN:
+        if len(independent) > _LARGEST_SPAN or not _related(wanted, independent, sketch.limb_bits):
             continue
         multiples = _multiples(sketch, source, independent)
         _, sums = express(wanted, multiples)
@@ -61,6 +61,12 @@ def factor_blocks(sketch: Sketch) -> bool:
                 blocks[new_source] = diagonal(_reach(block, sketch.limb_bits), sketch.limb_bits)
         changed = True
     return changed
+
+
+def _related(blocks: Sequence[Block], independent: Sequence[Block], width: int) -> bool:
+    """Whether the blocks are sums of each other, or are sums at all and not just moves of bits."""
+    sums = any(_reach(block, width).bit_count() < block.bit_count() for block in blocks)
+    return len(independent) < len(set(blocks)) or (sums and len(blocks) > 1)
 
 
 def _multiples(sketch: Sketch, source: int, independent: Sequence[Block]) -> dict[Block, int]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from lwcgen.generator.costs import Costs
@@ -51,15 +52,17 @@ def set_bits(mask: int) -> Iterator[int]:
         mask ^= lowest
 
 
-def edges(block: Block, limb_bits: int) -> list[tuple[int, int]]:
+@lru_cache(maxsize=4096)
+def edges(block: Block, limb_bits: int) -> tuple[tuple[int, int], ...]:
     """Each pair of a source bit and an output bit that it goes into."""
-    return [divmod(index, limb_bits) for index in set_bits(block)]
+    return tuple(divmod(index, limb_bits) for index in set_bits(block))
 
 
 def block_of(pairs: Iterable[tuple[int, int]], limb_bits: int) -> Block:
     return sum(1 << (source_bit * limb_bits + output_bit) for source_bit, output_bit in pairs)
 
 
+@lru_cache(maxsize=256)
 def diagonal(mask: int, limb_bits: int) -> Block:
     """The block that keeps the bits of `mask` where they are."""
     return block_of(((bit, bit) for bit in set_bits(mask)), limb_bits)
@@ -168,7 +171,7 @@ class Sketch:
     ) -> tuple[float, Kind | None, int, bool]:
         width = self.limb_bits
         amount %= width
-        masking = self.costs.goal.weigh(self.costs.copy)
+        masking = self.costs.step
         junk = rotate_left(live, amount, width) & care & ~wanted
         if amount == 0:
             return (masking * bool(junk), None, 0, bool(junk))

@@ -10,7 +10,7 @@ from lwcgen.generator.plan.pressure import interleave
 from lwcgen.generator.planner.linear.basis import factor_blocks
 from lwcgen.generator.planner.linear.lookups import look_up, tabulate_dense
 from lwcgen.generator.planner.linear.network import networks
-from lwcgen.generator.planner.linear.problem import Problem, Sketch
+from lwcgen.generator.planner.linear.problem import Block, Problem, Sketch, diagonal
 from lwcgen.generator.planner.linear.shifts import reverse_bytes, shift_words
 from lwcgen.generator.planner.linear.terms import sum_terms
 
@@ -50,6 +50,10 @@ class Solver:
     def _sketches(self, start: Sketch) -> Iterator[Sketch]:
         for sketch in self._looked_up(start):
             yield sketch.fork()
+            if not any(
+                _moves_bits(block, sketch) for each in sketch.blocks for block in each.values()
+            ):
+                continue
             if len(sketch.sources) == len(start.sources):
                 yield from networks(sketch)
             for rewrite in (shift_words, reverse_bytes, factor_blocks):
@@ -78,3 +82,7 @@ class Solver:
         table_bytes = sum(table.size for table in tables) / _MAPS_PER_TABLE
         weight = goal.weigh(self.costs.of_line(line, outputs)) + goal.cycles_per_byte * table_bytes
         return Program(inputs, line, outputs, weight)
+
+
+def _moves_bits(block: Block, sketch: Sketch) -> bool:
+    return bool(block & ~diagonal(sketch.full, sketch.limb_bits))

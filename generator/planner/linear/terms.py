@@ -91,8 +91,7 @@ def _splits(
 def _weight(sketch: Sketch, term: _Diagonal, care: int) -> float:
     """Moving a diagonal into place, with the XOR that adds it and a copy of its source."""
     moving = sketch.cheapest_move(_live(sketch, term), term.amount, term.mask, care)[0]
-    step = sketch.costs.goal.weigh(sketch.costs.copy)
-    return moving + step * (1 + (moving > 0 and sketch.costs.style.two_address))
+    return moving + sketch.costs.step * (1 + (moving > 0 and sketch.costs.style.two_address))
 
 
 def _live(sketch: Sketch, term: _Diagonal) -> int:
