@@ -1,6 +1,8 @@
 """A checked cipher: its traces, and the means to run them."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,8 +12,12 @@ from lwcgen.dsl.interpreter import Interpreter
 from lwcgen.dsl.inverse.derivation import derive
 from lwcgen.dsl.ir import Node, Routine
 from lwcgen.dsl.layout import Layout
+from lwcgen.dsl.mixups import misread_spec, misread_test
+from lwcgen.dsl.syntax import Spec
 from lwcgen.dsl.vectors import Vector
 from lwcgen.dsl.wording import count
+
+_NODES_TO_RUN_FOR_ADVICE = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +29,8 @@ class Cipher:
     params: Mapping[str, int]
     defines: Mapping[str, int]
     source: Source
+    spec: Spec = field(repr=False)
+    remake: Callable[[Spec], Cipher] = field(repr=False)  # the same instance of a changed spec
     tests: tuple[Vector, ...] = field(repr=False)
     warnings: tuple[SpecWarning, ...] = field(repr=False)
     block_layout: Layout = field(repr=False)
@@ -63,13 +71,25 @@ class Cipher:
         return self._run(self._decryptor, key, block)
 
     def check_tests(self) -> None:
-        """Raise a `SpecError` for the first test that fails."""
+        """Raise a `SpecError` for the first test that fails, naming any mix-up that explains it."""
         for test in self.tests:
             result = self.encrypt(test.key, test.plain)
             if result != test.cipher:
+                message = f"this test of `{self.instance}` fails: the spec gives {result.hex()}"
                 with blaming(self.source):
-                    message = f"this test fails: expected {test.cipher.hex()}, got {result.hex()}"
-                    raise SpecError(message, test.position)
+                    raise SpecError(
+                        f"{message}, not {test.cipher.hex()}", test.position, self._advice(test)
+                    )
+
+    def _advice(self, test: Vector) -> str:
+        tries = _NODES_TO_RUN_FOR_ADVICE // (len(self.schedule) + len(self.encryption.nodes))
+        ways = (
+            misread_test(test, self.encrypt, self.key_layout, self.block_layout, tries),
+            misread_spec(test, self.spec, lambda spec: self.remake(spec).encrypt, tries // 32),
+        )
+        if any(ways):
+            return f"it passes with {', or with '.join(filter(None, ways))}"
+        return "no usual mix-up of order explains it: check tables, constants and the round count"
 
     @cached_property
     def _encryptor(self) -> Interpreter:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 _EXCERPT_COLUMNS = 120
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, order=True)
 class Position:
     """A place in a spec; lines and columns count from 1."""
 

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 from lwcgen.dsl import limits, syntax, vectors
 from lwcgen.dsl.cipher import Cipher
-from lwcgen.dsl.errors import Source, SpecWarning, UsageError, blaming
-from lwcgen.dsl.layout import Layout
+from lwcgen.dsl.errors import Source, SpecError, SpecWarning, UsageError, blaming
+from lwcgen.dsl.interpreter import find_mismatch
 from lwcgen.dsl.parsing.names import check_names
 from lwcgen.dsl.parsing.outline import check_outline
 from lwcgen.dsl.parsing.parser import parse
@@ -15,7 +16,7 @@ from lwcgen.dsl.tracing.declarations import Traces, trace
 from lwcgen.dsl.wording import did_you_mean, listing
 
 _FRAMES_PER_LEVEL = 10  # of Python's stack, at most, for each level that a spec nests
-_NO_KEY = Layout((), (), big_endian=False)
+_TRIALS_OF_DECRYPT = 16
 
 
 class Family:
@@ -36,35 +37,41 @@ class Family:
         instance = self._instance(self.instances[0] if name is None else name)
         defines = dict(defines or {})
         self._check_defines(defines)
-        with blaming(self.source), _room_to_nest():
-            traces = trace(self.spec, instance, defines)
-            return self._cipher(instance, defines, traces)
+        return self._cipher(instance, defines, self.spec)
 
-    def _cipher(self, instance: syntax.Instance, defines: dict[str, int], traces: Traces) -> Cipher:
-        block, key = traces.layouts["block"], traces.layouts.get("key", _NO_KEY)
-        warning: SpecWarning | None
-        if traces.changed_params and instance.tests:
-            tests = []
-            warning = vectors.skipped_tests_notice(self.source, instance, traces.changed_params)
-        else:
-            sizes = key.bits // 8, block.bits // 8
-            tests = [vectors.read_vector(test, *sizes) for test in instance.tests]
-            warning = vectors.weak_tests_warning(self.source, instance, tests)
+    def _cipher(
+        self, instance: syntax.Instance, defines: dict[str, int], spec: syntax.Spec
+    ) -> Cipher:
+        with blaming(self.source), _room_to_nest():
+            traces = trace(spec, instance, defines)
+            tests, warning = self._tests(instance, traces)
+            _check_written_decryption(traces)
         return Cipher(
-            name=self.spec.name.text,
+            name=spec.name.text,
             instance=instance.name.text,
             params=traces.params,
             defines=defines,
             source=self.source,
+            spec=spec,
+            remake=partial(self._cipher, instance, defines),
             tests=tuple(tests),
             warnings=(warning,) if warning else (),
-            block_layout=block,
-            key_layout=key,
+            block_layout=traces.layouts["block"],
+            key_layout=traces.layouts["key"],
             schedule=tuple(traces.schedule),
             encryption=traces.routines["encrypt"],
             history=traces.histories["encrypt"],
             written_decryption=traces.routines.get("decrypt"),
         )
+
+    def _tests(
+        self, instance: syntax.Instance, traces: Traces
+    ) -> tuple[list[vectors.Vector], SpecWarning | None]:
+        if traces.changed_params and instance.tests:
+            return [], vectors.skipped_tests_notice(self.source, instance, traces.changed_params)
+        sizes = traces.layouts["key"].bits // 8, traces.layouts["block"].bits // 8
+        tests = [vectors.read_vector(test, *sizes) for test in instance.tests]
+        return tests, vectors.weak_tests_warning(self.source, instance, tests)
 
     def _instance(self, name: str) -> syntax.Instance:
         if name not in self._instances:
@@ -82,6 +89,21 @@ class Family:
                 raise UsageError(f"`{name}` is not a `param` of {self.source.path}; {hint}")
             if type(value) is not int or value.bit_length() > limits.BITS:
                 raise UsageError(f"`{name}` must be an integer of at most {limits.BITS} bits")
+
+
+def _check_written_decryption(traces: Traces) -> None:
+    if (decryption := traces.routines.get("decrypt")) is None:
+        return
+    encryption = traces.routines["encrypt"]
+    if mismatch := find_mismatch(traces.schedule, encryption, decryption, _TRIALS_OF_DECRYPT):
+        key, block, result = (
+            value.to_bytes(traces.layouts[part].bits // 8, "little").hex()
+            for value, part in zip(mismatch, ("key", "block", "block"), strict=True)
+        )
+        example = f"{f'under the key {key}, ' if key else ''}{block} comes back as {result}"
+        message = f"`decrypt` is not the inverse of `encrypt`: {example}"
+        fix = "correct it, or leave it out and let lwcgen derive it"
+        raise SpecError(message, decryption.block.origin.position, fix)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Finds a spec, by its path or among the bundled ones, and loads it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -19,8 +19,17 @@ def load(
     spec: str | Path, instance: str | None = None, defines: Mapping[str, int] | None = None
 ) -> Cipher:
     """Load a file, or a bundled cipher or instance by its name. Its tests are not run."""
-    family, instance = find(spec, instance)
+    family, instance = _find(spec, instance)
     return family.cipher(instance, defines)
+
+
+def load_each(
+    spec: str | Path, instance: str | None = None, defines: Mapping[str, int] | None = None
+) -> Iterator[Cipher]:
+    """Like `load`, but every instance in turn, unless one is named or a param is overridden."""
+    family, instance = _find(spec, instance)
+    for name in family.instances if instance is None and not defines else (instance,):
+        yield family.cipher(name, defines)
 
 
 def loads(
@@ -38,7 +47,7 @@ def bundled() -> dict[str, tuple[str, ...]]:
     return {name: _bundled_family(name).instances for name in _bundled_sources()}
 
 
-def find(spec: str | Path, instance: str | None = None) -> tuple[Family, str | None]:
+def _find(spec: str | Path, instance: str | None = None) -> tuple[Family, str | None]:
     """The family that `spec` stands for, and the instance that it or `instance` asks for."""
     name = str(spec)
     if os.path.exists(name) and not os.path.isdir(name):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,20 @@ WORD_TYPE_NAME = re.compile(r"u(0|[1-9][0-9]{0,17})?")
 @dataclass(eq=False, slots=True)
 class Syntax:
     position: Position
+
+    def parts(self) -> list[Syntax]:
+        """All that lies directly inside this."""
+        return _flattened([getattr(self, name) for name in self.__match_args__])
+
+
+def _flattened(items: Iterable[object]) -> list[Syntax]:
+    found: list[Syntax] = []
+    for item in items:
+        if isinstance(item, Syntax):
+            found.append(item)
+        elif isinstance(item, tuple):
+            found += _flattened(item)
+    return found
 
 
 class Expression(Syntax):

@@ -100,9 +100,9 @@ class Draft(Recorder):
             computed.update({bits[position]: (result, position) for position in gate.positions})
         return computed
 
-    def finish(self, found: Mapping[int, Bit | int]) -> Solution:
+    def finish(self, found: Mapping[int, Bit]) -> Solution:
         """The solution that gives these bits these values."""
-        by_word: dict[int, dict[int, Bit | int]] = {}
+        by_word: dict[int, dict[int, Bit]] = {}
         for bit, (word, position) in self.problem.homes(found).items():
             by_word.setdefault(word, {})[position] = found[bit]
         findings = [
@@ -114,11 +114,11 @@ class Draft(Recorder):
         inputs = {node: word for word, node in enumerate(self._inputs) if node in used}
         return Solution(inputs, [node for node in nodes if node not in inputs], findings)
 
-    def _aligned(self, bits: Mapping[int, Bit | int], width: int) -> Node:
+    def _aligned(self, bits: Mapping[int, Bit], width: int) -> Node:
         """A word that has these bits at these positions, whatever it has elsewhere."""
-        first = next(iter(bits.values()))
-        if not isinstance(first, int) and all(bit == (first[0], i) for i, bit in bits.items()):
-            return first[0]
+        word, _ = next(iter(bits.values()))
+        if word.width == width and all(bit == (word, i) for i, bit in bits.items()):
+            return word
         return self.gather([bits.get(position, 0) for position in range(width)])
 
 

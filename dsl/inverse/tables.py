@@ -27,6 +27,11 @@ class _Cone:
     def inputs(self) -> int:
         return len(self.equations) + len(self.sides)
 
+    @property
+    def index_bits(self) -> int:
+        """Of the larger of its table and the inverse."""
+        return max(self.inputs, len(self.variables) + len(self.sides))
+
 
 class Tabulation:
     def __init__(self, problem: Problem) -> None:
@@ -34,15 +39,13 @@ class Tabulation:
         self._forms = Forms(problem, substitute=True)
         self._homes = problem.homes(problem.variables) | problem.homes(problem.known)
         self._cones = self._find_cones()
-        self.index_bits = max(
-            max(cone.inputs, len(cone.variables + cone.sides)) for cone in self._cones
-        )
+        self.index_bits = max((cone.index_bits for cone in self._cones), default=0)
         self.work = (len(self._cones) * len(problem.gates)) << self.index_bits
 
     def solution(self) -> Solution | None:
         """Nothing if two values of some cone give the same result."""
         tables = self._inverse_tables()
-        if tables is None:
+        if not tables:
             return None
         draft, forms = Draft(self._problem), self._forms
         sums = {bit: 1 << bit | form & forms.known for bit, form in forms.equations.items()}
@@ -123,7 +126,7 @@ class Tabulation:
     def _as_lookups(
         self, draft: Draft, arguments: Sequence[Sequence[Bit]], tables: Sequence[Table]
     ) -> Mapping[int, Bit]:
-        found = {}
+        found: dict[int, Bit] = {}
         for cone, bits, table in zip(self._cones, arguments, tables, strict=True):
             cell = draft.through_table(
                 Op.LOOKUP, draft.gather(bits), len(cone.variables), table, ""

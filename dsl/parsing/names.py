@@ -163,26 +163,12 @@ class _Checker:
         match expression:
             case Name():
                 self._use(expression)
-            case syntax.Chain():
-                self._visit(expression.first, *(link.operand for link in expression.links))
-            case syntax.Index():
-                self._visit(expression.subject, expression.index)
-            case syntax.Slice():
-                self._visit(expression.subject, expression.high, expression.low)
             case syntax.Call():
                 self._call(expression)
-            case syntax.ArrayLiteral():
-                self._visit(*expression.elements)
             case syntax.Comprehension():
                 self._loop(expression.variable, expression.array, expression.element)
-            case syntax.Unary():
-                self._visit(expression.operand)
-            case syntax.Cast():
-                self._visit(expression.operand, expression.type)
-            case syntax.Range():
-                self._visit(expression.start, expression.stop)
-            case syntax.Conditional():
-                self._visit(expression.then, expression.condition, expression.otherwise)
+            case _:
+                self._visit(*expression.parts())
 
     def _call(self, call: syntax.Call) -> None:
         self._visit(call.callee, *call.arguments)
@@ -230,9 +216,8 @@ def _declared_by(declaration: syntax.Declaration) -> list[Name]:
 
 
 def _too_early(use: Name, declared: Name, declaration: syntax.Declaration) -> SpecError:
-    line = declared.position.line
-    if (line, declared.position.column) > (use.position.line, use.position.column):
-        message = f"`{use.text}` is used before its declaration on line {line}"
+    if declared.position > use.position:
+        message = f"`{use.text}` is used before its declaration on line {declared.position.line}"
         return SpecError(message, use.position, "move the declaration above this line")
     if isinstance(declaration, syntax.Function):
         message = f"`{use.text}` calls itself, but a `fn` cannot be recursive"

@@ -11,7 +11,6 @@ DECLARATION_KEYWORDS = (
     *("cipher", "param", "const", "assert", "block", "key", "byteorder", "sbox", "perm"),
     *("matrix", "fn", "schedule", "encrypt", "decrypt", "instance", "test"),
 )
-CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 END = "_END"
 
 _MAY_END_A_STATEMENT = {"NAME", "NUMBER", "STRING", "RPAR", "RSQB", "RBRACE"}

@@ -11,6 +11,7 @@ from lwcgen.dsl.layout import Layout
 from lwcgen.dsl.tracing import places, tables
 from lwcgen.dsl.tracing.evaluator import At
 from lwcgen.dsl.tracing.executor import Executor
+from lwcgen.dsl.tracing.foresight import Foresight
 from lwcgen.dsl.tracing.places import Variable
 from lwcgen.dsl.tracing.values import (
     Type,
@@ -48,13 +49,14 @@ class _Runner:
     def __init__(
         self, spec: syntax.Spec, instance: syntax.Instance, defines: Mapping[str, int]
     ) -> None:
-        self.traces = Traces()
+        self.traces = Traces(layouts={"key": Layout((), (), big_endian=False)})
         self._overrides = {name.text: value for name, value in instance.overrides}
         self._defines = defines
         orders = [each for each in spec.declarations if isinstance(each, syntax.ByteOrder)]
         self._byte_order = orders[0] if orders else None
         self._executor = Executor()
         self._tracer = self._executor.tracer
+        self._foresight = Foresight(self._executor)
         self._types: dict[str, dict[str, Type]] = {}  # of the variables of `block` and `key`
         self._keys: dict[str, Variable] = {}  # the key and the round keys, as `encrypt` sees them
 
@@ -62,6 +64,7 @@ class _Runner:
         executor = self._executor
         executor.locals = {}
         self._tracer.begin_declaration(declaration.position)
+        self._foresight.examine(declaration)
         match declaration:
             case syntax.Param():
                 self._param(declaration)

@@ -71,7 +71,7 @@ class Executor(Evaluator):
         return self.run(choice.otherwise)
 
     def _let(self, let: syntax.Let) -> None:
-        types = [type_name and self.type(type_name) for type_name in let.types]
+        types = [self.type(type_name) if type_name else None for type_name in let.types]
         if not let.values:
             for name, type_ in zip(let.names, types, strict=True):
                 assert type_ is not None
@@ -97,6 +97,7 @@ class Executor(Evaluator):
             places.write(self.tracer, target, value)
         if removed:
             added = places.block_words(targets)
+            self.tracer.count_work(8 * len(added))
             self.updates.append(Update(self.tracer.origin, len(self.tracer.nodes), removed, added))
 
     def _writable_place(self, expression: syntax.Expression) -> places.Place:

@@ -1,0 +1,85 @@
+"""`lwcgen check`: errors, warnings, the spec's tests, and whether it can be inverted."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, TypedDict
+
+from lwcgen.cli.arguments import add_spec_arguments, print_warnings
+from lwcgen.cli.output import print_json
+
+if TYPE_CHECKING:
+    from lwcgen.dsl import Cipher
+
+SUMMARY = "check a spec, run its tests, and see that it can be inverted"
+
+_DECRYPTION = {
+    "derived": "decryption derived",
+    "proved": "`decrypt` proved to be the inverse",
+    "undecided": "`decrypt` passes random tests, but its proof is UNDECIDED",
+}
+_UNDECIDED = 3
+
+
+class _Checked(TypedDict):
+    instance: str
+    params: dict[str, int]
+    block_bytes: int
+    key_bytes: int
+    tests_passed: int
+    decryption: str
+    warnings: list[str]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_spec_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lwcgen.dsl.loading import load_each
+
+    results = []
+    for cipher in load_each(arguments.spec, arguments.instance, dict(arguments.defines)):
+        results.append(_check(cipher))
+        if not arguments.json:
+            print(_summary(results[-1]), flush=True)
+    if arguments.json:
+        print_json({"version": 1, "instances": results})
+    return _UNDECIDED if any(result["decryption"] == "undecided" for result in results) else 0
+
+
+def _check(cipher: Cipher) -> _Checked:
+    print_warnings(cipher)
+    cipher.check_tests()
+    return _Checked(
+        instance=cipher.instance,
+        params=dict(cipher.params),
+        block_bytes=cipher.block_bytes,
+        key_bytes=cipher.key_bytes,
+        tests_passed=len(cipher.tests),
+        decryption=_check_decryption(cipher),
+        warnings=[str(warning) for warning in cipher.warnings],
+    )
+
+
+def _check_decryption(cipher: Cipher) -> str:
+    if cipher.written_decryption is None:
+        _ = cipher.decryption
+        return "derived"
+
+    from lwcgen.verify.inverse import prove_inverse
+    from lwcgen.verify.limits import DEFAULT_TIMEOUT, Deadline, UndecidedError
+
+    try:
+        prove_inverse(cipher, Deadline(DEFAULT_TIMEOUT))
+    except UndecidedError:
+        return "undecided"
+    return "proved"
+
+
+def _summary(result: _Checked) -> str:
+    key = f"{8 * result['key_bytes']}-bit key" if result["key_bytes"] else "no key"
+    passed = result["tests_passed"]
+    tests = {0: "no tests run", 1: "1 test passes"}.get(passed, f"{passed} tests pass")
+    sizes = f"{8 * result['block_bytes']}-bit block, {key}"
+    return f"{result['instance']}: {sizes}; {tests}; {_DECRYPTION[result['decryption']]}"
