@@ -79,6 +79,8 @@ def _written_cuts(nodes: Sequence[Node], users: Iterable[Node]) -> Collection[No
                 cuts.add(operand)
             used[operand] |= bits
     for node in nodes:
+        if node.op is Op.LINEAR:
+            cuts.add(node.operands[0])
         if node.width < _NARROWEST_WORD:
             # A matrix on single bits is better seen whole, where its bits are joined again.
             if node.op is not Op.XOR:

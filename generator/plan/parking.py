@@ -9,7 +9,7 @@ from lwcgen.generator.plan.flat import Constant, substitute
 from lwcgen.generator.plan.ir import Address, Kind, Operation, Value
 
 
-def reload_stored(line: list[Operation], distance: int) -> list[Operation]:
+def reload_stored(line: list[Operation], limb_bits: int, distance: int) -> list[Operation]:
     """Reads a value back from the expanded key once `distance` more limbs have been stored.
 
     Distance in stores is the same in the first rounds as in the later ones, which keeps them alike.
@@ -34,7 +34,8 @@ def reload_stored(line: list[Operation], distance: int) -> list[Operation]:
         if operation.kind is Kind.STORE and operation.address:
             count += 1
             fresh.clear()
-            if not isinstance(operation.operands[0], Constant):
+            is_whole = 8 * operation.address.size == limb_bits
+            if is_whole and not isinstance(operation.operands[0], Constant):
                 stores.setdefault(operation.operands[0], (count, operation.address))
     return result
 

@@ -149,7 +149,7 @@ class Drafter:
             design = Design((self._direction(direction, recipe, quick, None),), False)
             return self._score(self.merit(design, with_schedules=not objective.only_speed))
 
-        recipes = sorted(knobs.starts(), key=score)
+        recipes = sorted(knobs.starts(objective.only_speed), key=score)
         tuned: list[Recipe] = []
         for recipe in recipes:
             if score(recipe) > _WORTH_TUNING * score(min([*tuned, recipes[0]], key=score)):
@@ -198,6 +198,6 @@ class Drafter:
             if most_live(line) * costs.limb_bits > 8 * _CROWDED_BYTES:
                 line = min(line, park(line, costs.limb_bits), key=most_live)
             yield Draft(line, costs)
-            reloading = reload_stored(line, 32 // costs.limb_bits + 1)
+            reloading = reload_stored(line, costs.limb_bits, 32 // costs.limb_bits + 1)
             if most_live(reloading) < most_live(line):
                 yield Draft(reloading, costs)

@@ -27,7 +27,7 @@ class Knobs:
         self._keyed = keyed
         self._table_bits = (options.table_bits or 8) * allows_tables(options)
 
-    def starts(self) -> list[Recipe]:
+    def starts(self, only_speed: bool) -> list[Recipe]:
         """A plain recipe for each technique that stands a chance, or for the one asked for."""
         traits, bits = self._traits, self._table_bits
         narrow = traits.cell_bits <= _WIDEST_CIRCUIT and traits.fan_in <= _DENSEST_SLICED
@@ -36,7 +36,7 @@ class Knobs:
             (Recipe(Technique.TABLES, bits), bits and (traits.cell_bits or traits.mixes_bits)),
             (
                 Recipe(Technique.TABLES, bits, as_written=True),
-                bits and traits.word_operations and traits.mixes_bits,
+                bits and traits.mixes_bits and (traits.word_operations or not only_speed),
             ),
             (Recipe(Technique.SLICED, bits), traits.cell_bits and (narrow or not bits)),
         ]

@@ -58,31 +58,28 @@ def factor_blocks(sketch: Sketch) -> bool:
         for blocks, parts in zip(users, sums, strict=True):
             del blocks[source]
             for block, new_source in (made[part] for part in parts):
-                blocks[new_source] = diagonal(_reach(block, sketch.limb_bits), sketch.limb_bits)
+                blocks[new_source] = diagonal(reach(block, sketch.limb_bits), sketch.limb_bits)
         changed = True
     return changed
 
 
 def _related(blocks: Sequence[Block], independent: Sequence[Block], width: int) -> bool:
     """Whether the blocks are sums of each other, or are sums at all and not just moves of bits."""
-    sums = any(_reach(block, width).bit_count() < block.bit_count() for block in blocks)
+    sums = any(reach(block, width).bit_count() < block.bit_count() for block in blocks)
     return len(independent) < len(set(blocks)) or (sums and len(blocks) > 1)
 
 
 def _multiples(sketch: Sketch, source: int, independent: Sequence[Block]) -> dict[Block, int]:
     """A cheap basis of the span of `independent`, each member computed as a new source."""
     width = sketch.limb_bits
-    members = [0]
-    for block in independent:
-        members += [member ^ block for member in members]
-    weights = {member: block_weight(sketch, source, member) for member in members[1:]}
+    weights = {member: block_weight(sketch, source, member) for member in members(independent)}
     span = Span()
     multiples: dict[Block, int] = {}
     while len(multiples) < len(independent):
         # A member comes straight from the source, or by repeating a step on an earlier member.
         routes = [(weight, member, source, member) for member, weight in weights.items()]
         routes += [
-            (weights[step], _compose(step, earlier, width), base, step)
+            (weights[step], compose(step, earlier, width), base, step)
             for step in multiples
             for earlier, base in multiples.items()
         ]
@@ -90,17 +87,25 @@ def _multiples(sketch: Sketch, source: int, independent: Sequence[Block]) -> dic
             route for route in routes if route[1] in weights and span.reduce(route[1])[0]
         )
         span.add(member, len(multiples))
-        zeros = sketch.full & ~_reach(member, width)
+        zeros = sketch.full & ~reach(member, width)
         multiples[member] = sketch.add_source(apply_block(sketch, base, step), zeros)
     return multiples
 
 
-def _compose(second: Block, first: Block, width: int) -> Block:
+def members(independent: Iterable[Block]) -> list[Block]:
+    """Every sum of one or more of `independent`."""
+    sums = [0]
+    for block in independent:
+        sums += [each ^ block for each in sums]
+    return sums[1:]
+
+
+def compose(second: Block, first: Block, width: int) -> Block:
     return sum(
         apply(second, apply(first, 1 << bit, width), width) << (bit * width) for bit in range(width)
     )
 
 
-def _reach(block: Block, width: int) -> int:
+def reach(block: Block, width: int) -> int:
     """The output bits that `block` may set."""
     return sum({1 << position for _, position in edges(block, width)})

@@ -8,6 +8,7 @@ from lwcgen.generator.plan.flat import without_dead
 from lwcgen.generator.plan.ir import Operation, Value
 from lwcgen.generator.plan.pressure import interleave
 from lwcgen.generator.planner.linear.basis import factor_blocks
+from lwcgen.generator.planner.linear.horner import align_lanes, horner
 from lwcgen.generator.planner.linear.lookups import look_up, tabulate_dense
 from lwcgen.generator.planner.linear.network import networks
 from lwcgen.generator.planner.linear.problem import Block, Problem, Sketch, diagonal
@@ -56,8 +57,11 @@ class Solver:
                 continue
             if len(sketch.sources) == len(start.sources):
                 yield from networks(sketch)
-            for rewrite in (shift_words, reverse_bytes, factor_blocks):
+            for rewrite in (shift_words, reverse_bytes, factor_blocks, horner):
                 if rewrite(fork := sketch.fork()):
+                    yield fork
+            for lane in (4, 8):
+                if align_lanes(fork := sketch.fork(), lane) and horner(fork):
                     yield fork
 
     def _looked_up(self, start: Sketch) -> Iterator[Sketch]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Fill, Kind, Operation, Pick, Value
-from lwcgen.generator.planner.linear.problem import Block, Sketch, edges, set_bits
+from lwcgen.generator.planner.linear.problem import Block, Sketch, edges, rotate_left, set_bits
 from lwcgen.generator.synthesis.xor_programs import xor_program
 
 
@@ -116,10 +116,23 @@ def _signals(sketch: Sketch, diagonals: list[_Diagonal], care: int) -> list[Valu
             best = (weight, shifted, picked)
     assert best is not None
     _, shifted, picked = best
-    return [
-        sketch.move(sketch.values[term.source], _live(sketch, term), term.amount, term.mask, care)
-        for term in sorted(diagonals[:shifted])
-    ] + [sketch.emit(Kind.PICK, *op.operands, picks=op.picks) for op in picked]
+    return _move_all(sketch, sorted(diagonals[:shifted]), care) + [
+        sketch.emit(Kind.PICK, *op.operands, picks=op.picks) for op in picked
+    ]
+
+
+def _move_all(sketch: Sketch, diagonals: list[_Diagonal], care: int) -> list[Value]:
+    """Bits that move several ways are masked once, before they move."""
+    taken = [
+        (term.source, rotate_left(term.mask, -term.amount, sketch.limb_bits)) for term in diagonals
+    ]
+    moved = []
+    for term, (source, mask) in zip(diagonals, taken, strict=True):
+        value, live = sketch.values[source], _live(sketch, term)
+        if taken.count((source, mask)) > 1 and live & ~mask:
+            value, live = sketch.emit(Kind.AND, value, mask), mask
+        moved.append(sketch.move(value, live, term.amount, term.mask, care))
+    return moved
 
 
 def _picks(sketch: Sketch, diagonals: Sequence[_Diagonal], care: int) -> list[Operation]:
