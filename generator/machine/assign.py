@@ -200,7 +200,8 @@ class _Assigner:
         self.shuffle(registers, [carry.initial for carry in loop.carried])
         self.where, self.holder = {}, {}
         for carry, register in zip(loop.carried, registers, strict=True):
-            self.put(carry.value, register)
+            if carry.value not in self.ranges.unread:
+                self.put(carry.value, register)
         head = self.block(loop.head)
         self.position += 1
         at_exit = dict(self.where)

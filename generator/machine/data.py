@@ -1,8 +1,8 @@
 """Places tables and baked keys, each in its own section.
 
-Where a function's data may not straddle a boundary, all that it reads forms a bank: adjacent
-sections, of which the first is aligned to a power of two that holds them all. The function refers
-to that first one, so the linker keeps it; dropping any other only moves the rest closer.
+Where a function's data may not straddle a boundary, it lies in a bank: adjacent sections behind an
+empty one, which is aligned to a power of two that holds them all. The function refers to the empty
+one, so the linker keeps it; dropping any other only moves the rest closer.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,67 +10,99 @@ from dataclasses import dataclass
 
 from lwcgen.dsl.errors import LwcgenError
 from lwcgen.generator.machine.ir import BakedKeys, Datum
+from lwcgen.generator.machine.target import Target
+from lwcgen.generator.plan.ir import Table
 from lwcgen.generator.variant import BAKED_SYMBOLS
+
+Needs = Mapping[Datum, int]  # a function's data, and the alignment of each
+
+
+@dataclass(frozen=True, slots=True)
+class Bank:
+    number: int
+    size = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Placed:
-    datum: Datum
+    datum: Datum | Bank
     alignment: int
-    offset: int  # from the first datum, if the linker keeps them all
-    bank: Datum  # the first of its bank
+    offset: int  # from the first, if the linker keeps them all
+    end: int
+    bank: Bank | None
 
 
 def power_of_two(at_least: int) -> int:
     return 1 << (at_least - 1).bit_length()
 
 
-def place(needs: Sequence[Mapping[Datum, int]], bank_bytes: int | None) -> list[Placed]:
-    """`needs` has, for each function in the order of the API, its data and their alignments."""
+def place(functions: Sequence[Needs], target: Target) -> list[Placed]:
+    """Baked keys come after the tables, where that is possible."""
     alignments: dict[Datum, int] = {}
-    for need in needs:
-        for datum, alignment in need.items():
+    for needs in functions:
+        for datum, alignment in needs.items():
             alignments[datum] = max(alignment, alignments.get(datum, 1))
-    banks = _banks(needs) if bank_bytes else [[datum] for datum in alignments]
-    for bank in banks:
-        bank.sort(key=lambda datum: _rank(datum, alignments[datum]))
-        if bank_bytes:
-            alignments[bank[0]] = _bank_alignment(bank, alignments, bank_bytes)
-    banks.sort(key=lambda bank: (isinstance(bank[0], BakedKeys), -alignments[bank[0]]))
-    placed: list[Placed] = []
-    end = 0
-    for bank in banks:
-        for datum in bank:
-            placed.append(Placed(datum, alignments[datum], end + -end % alignments[datum], bank[0]))
-            end = placed[-1].offset + datum.size
-    return placed
+    order = sorted(alignments, key=lambda datum: (isinstance(datum, BakedKeys), -alignments[datum]))
+    banked = [each for each in order if target.is_banked(each)]
+    placer = _Placer(alignments, target)
+    loose = placer.in_a_row([each for each in order if each not in banked], 0, None)
+    apart = [[each for each in banked if each in group] for group in _groups(functions, banked)]
+    options = [placer.in_banks(banks, loose) for banks in (apart, [banked] if banked else [])]
+    return min(options, key=table_bytes)
 
 
-def _rank(datum: Datum, alignment: int) -> tuple[bool, int, bool]:
-    return isinstance(datum, BakedKeys), -alignment, datum.size % alignment != 0
+def table_bytes(data: Sequence[Placed]) -> int:
+    """With the padding between them."""
+    return max((each.end for each in data if isinstance(each.datum, Table)), default=0)
 
 
-def _banks(needs: Sequence[Mapping[Datum, int]]) -> list[list[Datum]]:
-    banks: list[list[Datum]] = []
-    for need in filter(None, needs):
-        joined = [bank for bank in banks if any(datum in need for datum in bank)]
-        banks = [bank for bank in banks if bank not in joined]
-        banks.append(list(dict.fromkeys([*(datum for bank in joined for datum in bank), *need])))
-    return banks
+def bank_of(needs: Needs, data: Sequence[Placed]) -> Bank | None:
+    return next((each.bank for each in data if each.bank and each.datum in needs), None)
 
 
-def _bank_alignment(bank: list[Datum], alignments: Mapping[Datum, int], bank_bytes: int) -> int:
-    end = 0
-    for datum in bank:
-        end += -end % alignments[datum] + datum.size
-    if alignments[bank[-1]] < bank[-1].size:
-        end += 1  # it is read through a moving pointer, which must not carry out of the bank
-    if end > bank_bytes:
-        raise LwcgenError(f"the tables take {end} bytes, and this part can reach {bank_bytes}")
-    return max(power_of_two(end), alignments[bank[0]])
+def contents(datum: Datum | Bank, baked: Mapping[str, bytes]) -> bytes:
+    if isinstance(datum, Table):
+        return b"".join(entry.to_bytes(datum.entry_bytes, "little") for entry in datum.entries)
+    return baked[BAKED_SYMBOLS[datum.role]] if isinstance(datum, BakedKeys) else b""
 
 
-def contents(datum: Datum, baked: Mapping[str, bytes]) -> bytes:
-    if isinstance(datum, BakedKeys):
-        return baked[BAKED_SYMBOLS[datum.role]]
-    return b"".join(entry.to_bytes(datum.entry_bytes, "little") for entry in datum.entries)
+def _groups(functions: Sequence[Needs], banked: list[Datum]) -> list[set[Datum]]:
+    """The smallest sets that each hold all the data of the functions that read from them."""
+    groups: list[set[Datum]] = []
+    for needs in functions:
+        if group := needs.keys() & banked:
+            joined = [each for each in groups if each & group]
+            groups = [each for each in groups if each not in joined] + [group.union(*joined)]
+    return groups
+
+
+class _Placer:
+    def __init__(self, alignments: Needs, target: Target) -> None:
+        self.alignments, self.target = alignments, target
+
+    def in_a_row(self, data: list[Datum], end: int, bank: Bank | None) -> list[Placed]:
+        placed = []
+        for datum in data:
+            alignment = self.alignments[datum]
+            offset = end + -end % alignment
+            end = offset + datum.size + -datum.size % alignment * self.target.dialect.pads_sections
+            placed.append(Placed(datum, alignment, offset, end, bank))
+        return placed
+
+    def in_banks(self, banks: list[list[Datum]], loose: list[Placed]) -> list[Placed]:
+        placed = list(loose)
+        for number, data in enumerate(sorted(banks, key=self.bank_alignment, reverse=True), 1):
+            bank, alignment = Bank(number), self.bank_alignment(data)
+            end = placed[-1].end if placed else 0
+            end += -end % alignment
+            placed += [Placed(bank, alignment, end, end, bank), *self.in_a_row(data, end, bank)]
+        return placed
+
+    def bank_alignment(self, data: list[Datum]) -> int:
+        last = self.in_a_row(data, 0, None)[-1]
+        # What is not aligned to its size is read by a moving pointer, which must stay in the bank.
+        end = last.end + (last.alignment <= max(last.datum.size - 1, 1))
+        if end > self.target.bank_bytes:
+            limit = self.target.bank_bytes
+            raise LwcgenError(f"the tables take {end} bytes, and this part can reach {limit}")
+        return max(power_of_two(end), self.alignments[data[0]])

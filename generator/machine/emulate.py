@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from random import Random
 
 from lwcgen.dsl.errors import InternalError
-from lwcgen.generator.machine.data import Placed, contents
+from lwcgen.generator.machine.data import Bank, Placed, contents
 from lwcgen.generator.machine.ir import LABEL, BakedKeys, Immediate, Label, Line, Reference
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.evaluate import Memory
@@ -70,10 +70,14 @@ def _read(memory: Mapping[int, int], address: int, size: int) -> int:
 class Emulator:
     def __init__(self, target: Target, data: Sequence[Placed]) -> None:
         self._target = target
-        origin = _DATA if target.bank_bytes is None else 2 * target.bank_bytes - _DATA
-        self._addresses = {each.datum: origin + each.offset for each in data}
+        origin = (
+            _DATA + target.bank_bytes
+        )  # beyond the reach of a short pointer, if there are banks
+        self._addresses = {
+            each.datum: (origin if each.bank else _DATA) + each.offset for each in data
+        }
 
-    def run(self, role: Role, lines: Sequence[Line], bank: Placed | None, memory: Memory) -> None:
+    def run(self, role: Role, lines: Sequence[Line], bank: Bank | None, memory: Memory) -> None:
         """`lines` is the function, followed by every subroutine."""
         target, convention = self._target, self._target.convention
         random = Random(0)
@@ -131,7 +135,7 @@ class Emulator:
             start = (start + len(data) | 0xFF) + 0xF9  # soon across a page
         return starts
 
-    def _execute(self, cpu: Cpu, lines: Sequence[Line], bank: Placed | None) -> None:
+    def _execute(self, cpu: Cpu, lines: Sequence[Line], bank: Bank | None) -> None:
         steps = self._steps(lines, bank)
         registers = cpu.registers
         mask = (1 << self._target.convention.register_bits) - 1
@@ -149,7 +153,7 @@ class Emulator:
         raise InternalError("the generated code runs for longer than predicted")
 
     def _steps(
-        self, lines: Sequence[Line], bank: Placed | None
+        self, lines: Sequence[Line], bank: Bank | None
     ) -> list[tuple[Callable[..., object], tuple[int, ...], tuple[int, ...], list[int]]]:
         labels: dict[Immediate, int] = {}
         code = []
@@ -161,7 +165,7 @@ class Emulator:
 
         def resolve(immediate: Immediate) -> int:
             if isinstance(immediate, Reference):
-                datum = immediate.datum or (bank and bank.bank)
+                datum = immediate.datum or bank
                 assert datum is not None
                 return self._addresses[datum] + immediate.offset
             return labels[immediate] if isinstance(immediate, Label) else immediate

@@ -24,7 +24,7 @@ def lay_out(body: list[Node], target: Target, goal: Goal, times: int = 1) -> lis
 def _loop(loop: Repeat, target: Target, goal: Goal, times: int) -> list[Line]:
     passes, returns = times * loop.count, times * (loop.count - 1)
     start, other = Label(), Label()
-    note = f"{loop.note}, {loop.count} passes" if loop.note else f"{loop.count} passes"
+    note = loop.note or f"{loop.count} passes"
     head = [_mark(start, note, _holdings(loop, target)), *lay_out(loop.head, target, goal, passes)]
     if not loop.tail:
         return head + target.branch(When.NOT_ZERO, start, -size_of(head), passes, returns)

@@ -6,9 +6,8 @@ from functools import cached_property
 from lwcgen.generator.backend import Figures, Frame, Goal
 from lwcgen.generator.machine.check import check, check_registers
 from lwcgen.generator.machine.compile import Assembled
-from lwcgen.generator.machine.data import Placed, place
+from lwcgen.generator.machine.data import Bank, bank_of, place, table_bytes
 from lwcgen.generator.machine.emulate import Emulator
-from lwcgen.generator.machine.ir import BakedKeys
 from lwcgen.generator.machine.layout import lay_out, size_of
 from lwcgen.generator.machine.listing import Routine, listing
 from lwcgen.generator.machine.target import Target
@@ -24,13 +23,13 @@ class AssemblyLibrary:
         self._functions = {role: functions[role] for role in Role if role in functions}
         self._distinct = list(dict.fromkeys(self._functions.values()))
         needs = [each.allocation.selection.data for each in self._distinct]
-        self._data = place(needs, target.bank_bytes)
+        self._data = place(needs, target)
         self._lines = {each: lay_out(each.body, target, each.goal) for each in self._distinct}
 
     @cached_property
     def figures(self) -> Figures:
-        tables = [each for each in self._data if not isinstance(each.datum, BakedKeys)]
-        data_bytes = max((each.offset + each.datum.size for each in tables), default=0)
+        data_bytes = table_bytes(self._data)
+        data_bytes += data_bytes % 2  # code starts at an even address
         return Figures(
             cycles={role: each.cycles for role, each in self._functions.items()},
             stack_bytes={role: each.stack_bytes for role, each in self._functions.items()},
@@ -55,9 +54,8 @@ class AssemblyLibrary:
                 check_registers(line.instruction)
         return Emulator(self._target, self._data)
 
-    def _bank(self, function: Assembled) -> Placed | None:
-        needs = function.allocation.selection.data
-        return next((each for each in self._data if each.datum in needs), None)
+    def _bank(self, function: Assembled) -> Bank | None:
+        return bank_of(function.allocation.selection.data, self._data)
 
     def _routine(self, function: Assembled) -> Routine:
         roles = [role for role, each in self._functions.items() if each is function]

@@ -8,7 +8,7 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from lwcgen.generator.backend import Frame
-from lwcgen.generator.machine.data import Placed, contents
+from lwcgen.generator.machine.data import Bank, Placed, contents
 from lwcgen.generator.machine.ir import (
     LABEL,
     BakedKeys,
@@ -20,6 +20,7 @@ from lwcgen.generator.machine.ir import (
     Reference,
 )
 from lwcgen.generator.machine.target import Target
+from lwcgen.generator.plan.ir import Table
 from lwcgen.generator.variant import BAKED_SYMBOLS
 from lwcgen.templates import render
 
@@ -33,7 +34,7 @@ class Routine(NamedTuple):
     names: Sequence[str]  # the ends of its symbols
     summary: str
     lines: Sequence[Line]
-    bank: Placed | None = None
+    bank: Bank | None = None
     exported: bool = True
 
 
@@ -74,11 +75,13 @@ class _Printer:
             for routine in routines
             if not routine.exported
         }
-        self.symbols: dict[Datum, str] = {}
+        self.symbols: dict[Datum | Bank, str] = {}
         for each in data:
             self.symbols[each.datum] = self.symbol(each.datum)
 
-    def symbol(self, datum: Datum) -> str:
+    def symbol(self, datum: Datum | Bank) -> str:
+        if isinstance(datum, Bank):
+            return f"{self.prefix}_bank_{datum.number}"
         if isinstance(datum, BakedKeys):
             return f"{self.prefix}_{BAKED_SYMBOLS[datum.role]}"
         stem = f"{self.prefix}_table_{re.sub(r'[^A-Za-z0-9]+', '_', datum.name)}".rstrip("_")
@@ -113,7 +116,7 @@ class _Printer:
         for row in wrap(instruction.remark, _COMMENT_WIDTH):
             yield f"    {_comment(row)}"
 
-    def spell(self, instruction: Instruction, bank: Placed | None) -> Iterator[str]:
+    def spell(self, instruction: Instruction, bank: Bank | None) -> Iterator[str]:
         names = self.target.registers.names
         text = instruction.opcode.syntax.format(
             d=[names[register] for register in instruction.results],
@@ -124,11 +127,11 @@ class _Printer:
             mnemonic, _, operands = row.partition(" ")
             yield f"    {mnemonic:<5} {operands}".rstrip()
 
-    def immediate(self, immediate: Immediate, bank: Placed | None) -> int | str:
+    def immediate(self, immediate: Immediate, bank: Bank | None) -> int | str:
         if isinstance(immediate, Label):
             return self.labels[immediate]
         if isinstance(immediate, Reference):
-            datum = immediate.datum or (bank and bank.bank)
+            datum = immediate.datum or bank
             assert datum is not None
             return self.symbols[datum] + (f"{immediate.offset:+}" if immediate.offset else "")
         return immediate
@@ -136,8 +139,8 @@ class _Printer:
     def sections(self, data: Sequence[Placed], baked: Mapping[str, bytes]) -> Iterator[_Section]:
         flash = self.target.dialect.flash_section
         for each in data:
-            is_key = isinstance(each.datum, BakedKeys)
-            section = ".rodata" if self.target.tables_in_ram and not is_key else flash
+            is_key, is_table = isinstance(each.datum, BakedKeys), isinstance(each.datum, Table)
+            section = ".rodata" if self.target.tables_in_ram and is_table else flash
             rows = _rows(contents(each.datum, baked))
             yield _Section(self.symbols[each.datum], section, each.alignment, is_key, rows)
         for suffix, key in baked.items():

@@ -9,9 +9,9 @@ from enum import Enum
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.allocate import Allocation
-from lwcgen.generator.machine.ir import Label, Line, Node, Opcode, Selection
+from lwcgen.generator.machine.ir import Datum, Label, Line, Node, Opcode, Selection
 from lwcgen.generator.machine.registers import RegisterFile
-from lwcgen.generator.plan.ir import Function, Operation
+from lwcgen.generator.plan.ir import Function, Operation, Table
 
 
 class When(Enum):
@@ -41,6 +41,7 @@ class Dialect:
     flash_section: str  # how the name of a section of constant data starts
     before_function: tuple[str, ...] = (".balign 2",)
     type_mark: str = "@"  # as in `@function`
+    pads_sections: bool = False  # the assembler rounds a section's size up to its alignment
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ class Target(ABC):
     dialect: Dialect
     calls: Calls | None = None
     limb_widths: tuple[int, ...]
-    bank_bytes: int | None = None  # a function's data may not straddle a multiple of this
+    bank_bytes = 0  # a function's data in flash may not straddle a multiple of this
     tables_in_ram = False
     buffer_skew = 0  # how far off alignment the emulator puts the block and the key
 
@@ -82,6 +83,9 @@ class Target(ABC):
     @abstractmethod
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
         """`distance` is the bytes between the label and the branch, negative if that is back."""
+
+    def is_banked(self, datum: Datum) -> bool:
+        return bool(self.bank_bytes) and not (self.tables_in_ram and isinstance(datum, Table))
 
     def cycles(self, lines: Sequence[Line]) -> int:
         return sum(

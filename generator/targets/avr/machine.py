@@ -36,7 +36,7 @@ class Avr(Target):
         self._core, self._environment = core, environment
         self._choices: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
         self.tables_in_ram = environment.tables_in_ram
-        if core.far_flash and not environment.tables_in_ram:
+        if core.far_flash:
             self.bank_bytes = 1 << 16
         self.convention = Convention(
             register_bits=8,
@@ -46,7 +46,7 @@ class Avr(Target):
             special={"RAMPZ": 2},
             separate_flash=True,
         )
-        self.dialect = Dialect(_preamble(core, environment), ".progmem.data")
+        self.dialect = Dialect(_preamble(core, environment), ".progmem.data", pads_sections=True)
         rcall, call, self._ret = isa.calls(core.pc_bytes)
         far = (call, isa.JMP) if core.long_jumps else (rcall, isa.RJMP)
         self.calls = Calls(rcall, _RELATIVE_REACH, far[0], self._ret, isa.RJMP, far[1])

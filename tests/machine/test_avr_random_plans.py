@@ -1,0 +1,51 @@
+"""Random plans give the evaluator's answers, in the emulator and on simavr."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.assembly import assert_measures_as_predicted
+from support.plans import GOALS, assert_runs_as_planned, plans, random_plan
+
+from lwcgen.generator.backend import Environment
+from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.targets import assembly_backend
+from lwcgen.toolchain.platforms import platform_for
+
+STATES = (2, 4, 8, 16, 24, 40, 110)  # the last needs a frame beyond the reach of `ldd`
+SETTINGS = [
+    ("atmega128", Environment()),
+    ("attiny85", Environment()),
+    ("atmega328p", Environment(tables_in_ram=True)),
+    ("atmega2560", Environment(baked_keys=True)),
+    ("atmega2560", Environment(baked_keys=True, tables_in_ram=True)),
+]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(plans(8, STATES), st.sampled_from(("atmega128", "attiny85")), st.sampled_from(GOALS))
+def test_the_emulator_agrees_with_the_evaluator(function, mcu, goal):
+    assert_runs_as_planned(assembly_backend("avr", mcu, Environment()), function, goal)
+
+
+def measure(mcu, environment, seeds, folder):
+    backend, baked = assembly_backend("avr", mcu, environment), environment.baked_keys
+    functions = [random_plan(seed, 8, STATES[seed % len(STATES)]) for seed in seeds]
+    functions = [each for each in functions if each.role is Role.ENCRYPT or not baked]
+    assert functions
+    for number, function in enumerate(functions):
+        library = assert_runs_as_planned(backend, function, GOALS[number % len(GOALS)])
+        platform = platform_for("avr", mcu)
+        image = assert_measures_as_predicted(library, [function], platform, folder, baked)
+        assert image.static_ram_bytes == library.figures.static_ram_bytes
+        assert baked or image.flash_bytes == library.figures.flash_bytes
+
+
+@pytest.mark.parametrize(("mcu", "environment"), SETTINGS)
+def test_simavr_measures_what_was_predicted(mcu, environment, tmp_path):
+    measure(mcu, environment, range(7), tmp_path)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(("mcu", "environment"), SETTINGS)
+def test_simavr_measures_what_was_predicted_for_many_plans(mcu, environment, tmp_path):
+    measure(mcu, environment, range(7, 80), tmp_path)
