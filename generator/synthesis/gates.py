@@ -144,10 +144,6 @@ class Builder:
         return Circuit(tuple(gates), tuple(signals[v] for v in outputs), input_mask, output_mask)
 
 
-def set_bits(mask: int) -> list[int]:
-    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]
-
-
 def table_of(functions: Sequence[int], bits: int) -> tuple[int, ...]:
     """The table of `bits` input bits that has these columns."""
     return tuple(

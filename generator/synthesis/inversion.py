@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
-from lwcgen.generator.synthesis.spans import Span
+from lwcgen.dsl.gf2 import Span
 
 SIZE = 256
 ORDER = SIZE - 1
@@ -68,7 +68,7 @@ def _pole(table: Sequence[int]) -> int | None:
 
 
 def _propagate(table: Sequence[int], guesses: dict[int, int]) -> dict[int, int] | None:
-    """Extends a linear map of the inputs, as far as the one that it implies for the outputs does."""
+    """Extends a linear map of the inputs, by way of the one that it implies for the outputs."""
     elements = {0: 0}
     outputs = Span()
     while guesses:
@@ -77,8 +77,8 @@ def _propagate(table: Sequence[int], guesses: dict[int, int]) -> dict[int, int] 
                 elements |= {x ^ known: element ^ value for known, value in elements.items()}
         for x, element in elements.items():
             inverse = power(element, -1)
-            if not outputs.add(table[x], inverse) and outputs[table[x]] != inverse:
+            if not outputs.add(table[x], inverse) and outputs.reduce(table[x])[1] != inverse:
                 return None
-        reached = (x for x in range(SIZE) if x not in elements and table[x] in outputs)
-        guesses = {x: power(outputs[table[x]], -1) for x in reached}
+        reduced = {x: outputs.reduce(table[x]) for x in range(SIZE) if x not in elements}
+        guesses = {x: power(inverse, -1) for x, (rest, inverse) in reduced.items() if not rest}
     return elements if len(set(elements.values())) == SIZE else None

@@ -41,7 +41,7 @@ def maps_between(sources: Array, targets: Array) -> Array:
     rows = np.zeros(targets.shape, dtype=np.uint8)
     for mask, total in enumerate(sums):
         rows |= (targets == total) * np.uint8(mask) | (targets == ~total) * np.uint8(mask | POINTS)
-    codes: Array = sum(row.astype(np.int32) << _ROW_BITS * i for i, row in enumerate(rows))
+    codes: Array = (1 << _ROW_BITS * np.arange(BITS)) @ rows
     return codes
 
 

@@ -19,12 +19,13 @@ from lwcgen.generator.synthesis.tower import tower_circuits
 Progress = Callable[[str], None]
 
 # How many circuits go into each round, and the steps that each gets if it has `_USUAL_GATES`.
-_ROUNDS = ((32, 100), (8, 400), (2, 1500))
-_LARGE_ROUNDS = ((4, 600), (1, 8000))
-_PAIRED_ROUNDS = ((8, 100), (2, 600))
+_ROUNDS = ((24, 80), (6, 300), (2, 1000))
+_LARGE_ROUNDS = ((3, 600), (1, 6000))
+_PAIRED_ROUNDS = ((6, 100), (1, 600))
 _QUICK_ROUNDS = ((1, 150),)
 _USUAL_GATES = 16
 _LARGE_GATES = 60
+_SHAPELESS_GATES = 200  # no structure was found, and polishing would gain a few percent
 _MOST_MEETINGS = 300
 _PLAIN = Style(two_address=False, and_not=True, or_not=False, free_inversions=False)
 
@@ -36,6 +37,8 @@ def quick_circuit(problem: Problem) -> Circuit:
 
 def thorough_circuits(problem: Problem, progress: Progress) -> dict[Problem, Circuit]:
     """The circuit for `problem`, and that for its inverse where the two are chosen together."""
+    if len(quick_circuit(problem).gates) > _SHAPELESS_GATES:
+        return {problem: quick_circuit(problem)}
     if not (problem.is_permutation and problem.input_bits == ball.BITS):
         progress(f"searching for a circuit for an S-box of {problem.input_bits} bits")
         circuits = [quick_circuit(problem), *_general(problem, effort=16)]

@@ -14,9 +14,9 @@ from itertools import combinations
 from operator import xor
 from typing import NamedTuple
 
+from lwcgen.dsl import gf2
 from lwcgen.generator.synthesis.gates import Builder, Circuit, GateKind, columns, variables
 from lwcgen.generator.synthesis.inversion import field_elements, generator_to, multiply, power
-from lwcgen.generator.synthesis.spans import Span
 from lwcgen.generator.synthesis.xor_programs import add_sums
 
 _BITS = 8
@@ -70,7 +70,6 @@ class _Tower:
 
     def __init__(self, table: Sequence[int], elements: Sequence[int]) -> None:
         self._outputs = columns(table, _BITS)
-        self._inputs = Span(variables(_BITS))
         self._norm = self._forms([power(x, _NORM) for x in elements])
         self._inverse_norm = self._forms([power(x, -_NORM) for x in elements])
         scaled = ([multiply(generator_to(i), x) for x in elements] for i in range(_NORM))
@@ -84,7 +83,7 @@ class _Tower:
 
     def ranked_choices(self, tries: int) -> list[_Choice]:
         """Those whose forms have few terms, and among them those whose outputs have."""
-        weights = [[self._inputs[_plain(f)].bit_count() for f in half] for half in self._halves]
+        weights = [[row.bit_count() for row in _rows(h, variables(_BITS))] for h in self._halves]
         choices = []
         for cosets in combinations(range(_COSETS), 3):
             forms = tuple(coset + _COSETS * i for coset in cosets for i in range(3))
@@ -99,8 +98,8 @@ class _Tower:
         return [choice for _, choice in choices]
 
     def _output_terms(self, choice: _Choice) -> int:
-        products = Span(_plain(left & right) for left, right in self._last_factors(choice))
-        return sum(products[_plain(output)].bit_count() for output in self._outputs)
+        products = [left & right for left, right in self._last_factors(choice)]
+        return sum(row.bit_count() for row in _rows(self._outputs, products))
 
     def _last_factors(self, choice: _Choice) -> list[tuple[int, int]]:
         return [
@@ -114,9 +113,8 @@ class _Tower:
         high, low = ([self._halves[half][form] for form in choice.forms] for half in choice.halves)
         norm = [self._norm[form] for form in _NORM_FORMS]
         products = [left & right for left, right in zip(high, low, strict=True)]
-        terms = Span(map(_plain, [*builder.inputs, *products]))
-        linear_rows = [terms[_plain(bit)] & (1 << _BITS) - 1 for bit in norm]
-        linear = [_sum(builder.inputs, row) for row in linear_rows if row]
+        linear_rows = [row % (1 << _BITS) for row in _rows(norm, [*builder.inputs, *products])]
+        linear = [gf2.apply(builder.inputs, row) for row in linear_rows if row]
         _solve(builder, [*high, *low, *linear], builder.inputs)
         for left, right in zip(high, low, strict=True):
             builder.add(GateKind.AND, left, right)
@@ -128,17 +126,15 @@ class _Tower:
         return builder.finish(self._outputs)
 
 
-def _plain(function: int) -> int:
-    """The function or its complement, whichever is 0 at 0."""
-    return max(function, ~function)
-
-
-def _sum(values: Sequence[int], row: int) -> int:
-    return reduce(xor, (value for bit, value in enumerate(values) if row >> bit & 1))
+def _rows(targets: Sequence[int], values: Sequence[int]) -> list[int]:
+    """For each target, a mask of the `values` that add up to it or to its complement."""
+    span = gf2.Span()
+    for index, value in enumerate(values):
+        span.add(max(value, ~value), 1 << index)
+    return [span.reduce(max(target, ~target))[1] for target in targets]
 
 
 def _solve(builder: Builder, targets: Sequence[int], values: Sequence[int]) -> None:
     """Adds XORs and NOTs that make `targets` from `values`."""
-    span = Span(map(_plain, values))
-    for total in add_sums(builder, [span[_plain(target)] for target in targets], values):
+    for total in add_sums(builder, _rows(targets, values), values):
         builder.invert(total)

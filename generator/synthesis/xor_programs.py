@@ -7,7 +7,7 @@ one with the fewest instructions wins.
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import combinations
@@ -16,8 +16,11 @@ from random import Random
 import numpy as np
 
 from lwcgen.dsl.errors import InternalError
-from lwcgen.generator.synthesis.gates import Builder, Circuit, set_bits, simulate
+from lwcgen.dsl.gf2 import set_bits
+from lwcgen.generator.synthesis.gates import Builder, Circuit, simulate
 from lwcgen.generator.synthesis.ordering import instructions, reorder
+
+_Heuristic = Callable[[Builder, Sequence[int], Sequence[int], Random], None]
 
 _MOST_TABLED_INPUTS = 18  # for a table with an entry for every mask
 _EFFORT = 200  # over the number of terms, this is how often each heuristic is tried
@@ -40,7 +43,7 @@ def xor_program(rows: tuple[int, ...], inputs: int, two_address: bool) -> XorPro
     """
     builder = Builder(1 << bit for bit in range(inputs))
     for support in _independent_parts(rows):
-        bits = set_bits(support)
+        bits = list(set_bits(support))
         packed = (sum((row >> bit & 1) << i for i, bit in enumerate(bits)) for row in rows)
         part = _connected(tuple(sorted(set(packed) - {0})), len(bits), two_address)
         builder.include(part, (1 << bit for bit in bits))
@@ -92,7 +95,7 @@ def _proposals(rows: tuple[int, ...], inputs: int) -> Iterator[Builder]:
     terms = sum(row.bit_count() for row in rows)
     tries = 1 if len(rows) == 1 else min(_EFFORT // terms + 1, _MOST_TRIES)
     for attempt in range(tries):
-        heuristics = [_eliminate_in_place]
+        heuristics: list[_Heuristic] = [_eliminate_in_place]
         if attempt == 0:
             heuristics.append(_share_pairs)
         if len(rows) > 2 and inputs + 4 * attempt <= _MOST_TABLED_INPUTS:

@@ -61,6 +61,19 @@ class BitGraph:
         """Of the node that makes the signal; negative if that is in another trace."""
         return self.positions.get(self.signals[signal].node, -1)
 
+    def feeds(self, sources: Iterable[int], targets: Iterable[int]) -> bool:
+        """Whether a node that makes one of `targets` needs one that makes one of `sources`."""
+        makers = {self.signals[source].node for source in sources}
+        first = min(self.positions[node] for node in makers)
+        waiting = [self.signals[target].node for target in targets]
+        seen = set()
+        while waiting:
+            node = waiting.pop()
+            if node not in seen and self.positions.get(node, -1) >= first:
+                seen.add(node)
+                waiting += node.operands
+        return not seen.isdisjoint(makers)
+
     def _readers(self, escaping: list[Node]) -> list[list[int]]:
         escapes = {signal for node in dict.fromkeys(escaping) for signal in self.bits(node)}
         readers = [[OUTSIDE] if signal in escapes else [] for signal in range(len(self.signals))]

@@ -20,13 +20,14 @@ from lwcgen.generator.analysis.cones.bits import ONE, OUTSIDE, ZERO, BitGraph, R
 from lwcgen.generator.synthesis.gates import table_of, variables
 
 _MOST_INPUTS = 8
+_MOST_COMPRESSED = 6  # with more inputs, only a permutation is likely to be meant as an S-box
 _FEWEST_PRODUCTS = 2  # one alone is a step of a word-oriented cipher
 _FEWEST_LOOKUPS = 3  # the smallest network of small S-boxes that is worth a large one
 
 _Stage = tuple[set[int], set[int]]  # inputs and members
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Cone:
     """Inputs and outputs are in the formula's own order, so equal formulas have equal tables."""
 
@@ -37,7 +38,7 @@ class Cone:
 
 
 def find_cones(graph: BitGraph) -> list[Cone]:
-    """Disjoint cones, whose inputs all come from nodes before those that make their outputs."""
+    """Disjoint cones, none of which needs a node with one of its outputs to make its inputs."""
     finder = _Finder(graph)
     hopeless: set[Node] = set()  # the bits of a word are treated alike, so one failure tells
     cones = []
@@ -65,7 +66,10 @@ class _Finder:
     def cone_from(self, seed: int) -> Cone | None:
         """Keeps to one pass of a loop if it can, lest the S-boxes of two rounds grow together."""
         passes = self._passes[seed]
-        for depth in (*range(1, len(passes) + 1), 0):
+        depths = list(range(1, len(passes) + 1))
+        if not depths or not self._is_lookup(seed):  # tables of two rounds are best left apart
+            depths.append(0)
+        for depth in depths:
             self._scope = passes[:depth]
             if cone := self._grow(seed):
                 return cone
@@ -187,7 +191,7 @@ class _Finder:
         outputs = sorted(gate for gate in members if not members.issuperset(self._readers[gate]))
         if not len(inputs) / 2 < len(outputs) <= len(inputs):
             return None
-        if max(map(graph.position, inputs)) >= min(map(graph.position, outputs)):
+        if _MOST_COMPRESSED < len(inputs) != len(outputs) or graph.feeds(outputs, inputs):
             return None
         gates = sorted(members)
         read = (operand for gate in gates for operand in graph.signals[gate].operands)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -13,25 +12,29 @@ from lwcgen.dsl.ir import Node, Op, Routine
 from lwcgen.dsl.recorder import Piece, Recorder
 from lwcgen.generator.analysis.cones.bits import ONE, BitGraph, is_nonlinear
 from lwcgen.generator.analysis.cones.growth import Cone, find_cones
+from lwcgen.generator.analysis.cones.shapes import Shapes
 
 Traces = tuple[tuple[Node, ...], tuple[Routine, ...]]  # a schedule, and routines that read it
 
 _Table = tuple[int, ...]
-_Shapes = dict[_Table, tuple[list[int], list[int], _Table]]
-_NEARBY = 64  # nodes, within which a cell is looked for
+_MOST_BITS = 150_000  # that a trace may compute and still be searched
 
 
 def tabulate(schedule: tuple[Node, ...], routines: Sequence[Routine]) -> Traces:
     """Afterwards each S-box that was a formula is a `LOOKUP` between wires."""
-    shapes: _Shapes = {}
+    shapes = Shapes()
 
     def rewrite(copier: _Copier, nodes: Sequence[Node], results: Sequence[Node]) -> bool:
         if not any(map(is_nonlinear, nodes)):
             return False
+        if sum(node.width for node in nodes if node.op is not Op.WIRE) > _MOST_BITS:
+            return False
         graph = BitGraph(nodes, results)
-        if cones := find_cones(graph):
-            _Tabulator(graph, cones, copier, shapes).run()
-        return bool(cones)
+        cones = find_cones(graph)
+        if not cones or not (order := _order(graph, cones)):
+            return False
+        _Tabulator(graph, cones, copier, shapes).run(order)
+        return True
 
     return _rewrite_all(schedule, routines, rewrite)
 
@@ -139,40 +142,62 @@ def _needed(nodes: Sequence[Node], results: Iterable[Node]) -> tuple[Node, ...]:
     return tuple(node for node in nodes if node in needed)
 
 
+def _order(graph: BitGraph, cones: Sequence[Cone]) -> list[Node | Cone] | None:
+    """Each cone just before the first node with one of its outputs; none if they need each other.
+
+    A node moves only if it makes an input of a cone that is due before it.
+    """
+    needs: dict[Node | Cone, list[Node | Cone]] = {n: list(n.operands) for n in graph.nodes}
+    for cone in cones:
+        needs[cone] = [graph.signals[signal].node for signal in sorted(cone.inputs)]
+        for signal in cone.outputs:
+            needs[graph.signals[signal].node].append(cone)
+    order: dict[Node | Cone, None] = {}
+    path: dict[Node | Cone, Iterator[Node | Cone]] = {}
+    for node in graph.nodes:
+        path[node] = iter(needs[node])
+        while path:
+            step = next(reversed(path))
+            missing = next((n for n in path[step] if n in needs and n not in order), None)
+            if missing in path:
+                return None
+            if missing is None:
+                order[path.popitem()[0]] = None
+            else:
+                path[missing] = iter(needs[missing])
+    return list(order)
+
+
 class _Tabulator:
-    """A cone's look-up goes just before the first node that made one of its outputs."""
+    """Records a trace with look-ups in place of its cones."""
 
     def __init__(
-        self, graph: BitGraph, cones: Sequence[Cone], copier: _Copier, shapes: _Shapes
+        self, graph: BitGraph, cones: Sequence[Cone], copier: _Copier, shapes: Shapes
     ) -> None:
         self._graph = graph
         self._copier = copier
         self._shapes = shapes
-        self._members = frozenset().union(*(cone.members for cone in cones))
-        self._hidden = self._members.difference(*(cone.outputs for cone in cones))
+        members = frozenset().union(*(cone.members for cone in cones))
+        self._makers = {graph.signals[member].node for member in members}
+        self._hidden = members.difference(*(cone.outputs for cone in cones))
         self._looked_up: dict[int, Piece] = {}
-        self._due: dict[Node, list[Cone]] = defaultdict(list)
-        for cone in cones:
-            self._due[graph.signals[cone.outputs[0]].node].append(cone)
 
-    def run(self) -> None:
+    def run(self, order: Iterable[Node | Cone]) -> None:
         graph, copier = self._graph, self._copier
-        homes = {graph.signals[member].node for member in self._members}
-        for node in graph.nodes:
-            copier.recorder.origin = node.origin
-            for cone in self._due.get(node, ()):
-                self._look_up(cone)
-            copier.copy(node)
-            if node in homes or not self._hidden.isdisjoint(graph.bits(node)):
-                pieces = [self._piece(signal) for signal in graph.bits(node)]
-                copier.renamed[node] = wire = copier.recorder.port(pieces, node.name)
-                wire.depends = node.depends
+        for step in order:
+            if isinstance(step, Cone):
+                self._look_up(step)
+                continue
+            copier.copy(step)
+            if step in self._makers or not self._hidden.isdisjoint(graph.bits(step)):
+                pieces = [self._piece(signal) for signal in graph.bits(step)]
+                copier.renamed[step] = wire = copier.recorder.port(pieces, step.name)
+                wire.depends = step.depends
 
     def _look_up(self, cone: Cone) -> None:
         recorder = self._copier.recorder
-        if cone.table not in self._shapes:
-            self._shapes[cone.table] = self._natural_shape(cone)
-        inputs, outputs, table = self._shapes[cone.table]
+        recorder.origin = self._graph.signals[cone.outputs[0]].node.origin
+        inputs, outputs, table = self._shapes.of(cone, self._graph)
         cell = recorder.wire(self._piece(cone.inputs[index]) for index in inputs)
         lookup = recorder.through_table(Op.LOOKUP, cell, len(outputs), table, "formula")
         for bit, index in enumerate(outputs):
@@ -185,20 +210,3 @@ class _Tabulator:
             return Piece(self._copier.recorder.constant(int(signal == ONE), 1), 0, 1)
         source = self._graph.signals[signal]
         return Piece(self._copier[source.node], source.bit, 1)
-
-    def _natural_shape(self, cone: Cone) -> tuple[list[int], list[int], _Table]:
-        """The order of inputs and outputs in which the author holds them, and the table for it."""
-        nodes, position = self._graph.nodes, self._graph.position
-        start, end = position(min(cone.members)), position(cone.outputs[-1])
-        inputs = self._as_held(cone.inputs, reversed(nodes[max(start - _NEARBY, 0) : start]))
-        outputs = self._as_held(cone.outputs, nodes[end : end + _NEARBY])
-        spread = [1 << index for index in inputs]
-        gather = [1 << outputs.index(index) for index in range(len(outputs))]
-        entries = (cone.table[gf2.apply(spread, x)] for x in range(len(cone.table)))
-        return inputs, outputs, tuple(gf2.apply(gather, entry) for entry in entries)
-
-    def _as_held(self, signals: Sequence[int], nodes: Iterable[Node]) -> list[int]:
-        """Indices of `signals`, by their place in the first node that has them all, or by age."""
-        words = map(self._graph.bits, nodes)
-        word = next((bits for bits in words if set(signals) <= set(bits)), sorted(signals))
-        return sorted(range(len(signals)), key=lambda index: word.index(signals[index]))

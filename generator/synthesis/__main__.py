@@ -1,0 +1,48 @@
+"""`python -m lwcgen.generator.synthesis` rebuilds the shipped circuits from the bundled specs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from lwcgen.dsl import bundled, load
+from lwcgen.dsl.ir import Op
+from lwcgen.generator.analysis.cones import linearise, tabulate
+from lwcgen.generator.backends import LOGIC_STYLES
+from lwcgen.generator.synthesis import store
+from lwcgen.generator.synthesis.gates import Circuit
+from lwcgen.generator.synthesis.problem import Problem
+from lwcgen.generator.synthesis.search import thorough_circuits
+
+
+def bundled_problems() -> list[Problem]:
+    """Every S-box of the bundled specs, formulas included, in the style of every target."""
+    shapes: dict[tuple[tuple[int, ...], int, int], None] = {}
+    for instances in bundled().values():
+        for cipher in map(load, instances):
+            traces = linearise(cipher.schedule, (cipher.encryption, cipher.decryption))
+            schedule, routines = tabulate(*traces)
+            for node in (*schedule, *(node for routine in routines for node in routine.nodes)):
+                if node.op is Op.LOOKUP:
+                    shapes[node.table, node.operands[0].width, node.width] = None
+    return [
+        Problem(table, inputs, outputs, replace(style, free_inversions=free))
+        for style in dict.fromkeys(LOGIC_STYLES.values())
+        for free in (True, False)
+        for table, inputs, outputs in shapes
+    ]
+
+
+def main() -> None:
+    circuits: dict[Problem, Circuit] = {}
+    problems = bundled_problems()
+    for number, problem in enumerate(problems, 1):
+        print(f"{number} of {len(problems)}", flush=True)
+        if problem not in circuits:
+            circuits |= thorough_circuits(problem, print)
+    text = store.shipped_text({problem: circuits[problem] for problem in problems})
+    Path(__file__).with_name(store.SHIPPED_NAME).write_text(text)
+
+
+if __name__ == "__main__":
+    main()
