@@ -78,21 +78,23 @@ def _written_cuts(nodes: Sequence[Node], users: Iterable[Node]) -> Collection[No
             if used[operand] & bits:
                 cuts.add(operand)
             used[operand] |= bits
-    for node in nodes:
-        if node.op is Op.LINEAR:
-            cuts.add(node.operands[0])
+    # A matrix on single bits is better seen whole: from the word that was taken apart for it, to
+    # where its bits are joined again.
+    loose: set[Node] = set()
+    for node in nodes[1:]:
         if node.width < _NARROWEST_WORD:
-            # A matrix on single bits is better seen whole, where its bits are joined again.
-            if node.op is not Op.XOR:
-                cuts.discard(node)
+            matrices = {each for each in node.operands if each.op is Op.LINEAR}
+            if node.op is Op.XOR or matrices or not loose.isdisjoint(node.operands):
+                loose.add(node)
+            cuts -= matrices if node.op is Op.XOR else {node, *matrices}
         elif node.op is Op.WIRE:
-            joins_sums = any(
-                each.op is Op.XOR and each.width < _NARROWEST_WORD for each in node.operands
-            )
-            if joins_sums or node.operands == (nodes[0],):
+            if node.operands == (nodes[0],) or not loose.isdisjoint(node.operands):
                 cuts.add(node)
         elif node.op is not Op.NOT and all(each.op is not Op.CONST for each in node.operands):
             cuts.add(node)
+            column = node.operands[0]
+            if node.op is Op.LINEAR and all(f.width >= _NARROWEST_WORD for f in column.fields):
+                cuts.add(column)
     return cuts
 
 

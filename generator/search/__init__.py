@@ -1,6 +1,7 @@
 """The whole path from a cipher to one self-checked variant."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 from lwcgen.dsl import Cipher
@@ -16,6 +17,7 @@ from lwcgen.generator.search.candidates import Candidate, Workshop
 from lwcgen.generator.search.drafts import Design, Drafter
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Objective
 from lwcgen.generator.search.outcome import variant_of
+from lwcgen.generator.search.phrasings import phrasings
 from lwcgen.generator.selfcheck import self_check
 from lwcgen.generator.variant import Variant
 
@@ -55,14 +57,16 @@ def _draft(
     progress: Progress | None,
 ) -> list[Design]:
     options = objective.options
-    routines = [cipher.encryption, *([cipher.decryption] if DECRYPTION in wanted else [])]
-    readings = Readings(cipher.schedule, routines, cipher.source.text)
+    readings = list(phrasings(cipher, wanted, options))
     designs = []
-    for limb_bits in _limb_widths(backend, options):
-        for goal in objective.goals:
+    for goal in objective.goals:
+        records: dict[int, float] = {}
+        drafted = []
+        for limb_bits, reading in product(_limb_widths(backend, options), readings):
             costs = Costs(backend.cost, LOGIC_STYLES[options.arch], limb_bits, goal)
-            drafter = Drafter(Planner(readings, costs, progress), objective)
-            designs += drafter.designs(wanted, _DESIGNS[options.profile])
+            drafter = Drafter(Planner(reading, costs, progress), objective, records)
+            drafted += drafter.designs(wanted)
+        designs += drafter.best(drafted, _DESIGNS[options.profile])
     return designs
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from math import inf
 from typing import Any
 
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
@@ -20,7 +21,8 @@ from lwcgen.generator.search.knobs import Knobs, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
 
 _WORTH_TUNING = 1.7  # times the best technique's score
-_WORTH_A_CIRCUIT_SEARCH = 1.35
+_WORTH_A_CIRCUIT_SEARCH = 1.3
+_STILL_RUNNING = 1.2
 _ROOMY_KEY_BYTES = 640  # speed is not bought with a larger expanded key than this
 _CROWDED_BYTES = 64  # of live values, beyond which a schedule parks some in the expanded key
 
@@ -79,7 +81,9 @@ class Design:
 class Drafter:
     """Drafts one cipher with one planner."""
 
-    def __init__(self, planner: Planner, objective: Objective) -> None:
+    def __init__(self, planner: Planner, objective: Objective, records: dict[int, float]) -> None:
+        """`records` has the best score so far for each direction, from rival drafters too."""
+        self._records = records
         self._readings = readings = planner.readings
         self._planner = planner
         self._objective = objective
@@ -88,11 +92,10 @@ class Drafter:
         self._direction = cache(self._plan_direction)
         self._schedules: dict[Any, list[Draft]] = {}
 
-    def designs(self, wanted: Sequence[int], count: int) -> list[Design]:
-        """The `count` most promising designs."""
+    def designs(self, wanted: Sequence[int]) -> list[Design]:
         shortlists = [self._shortlist(direction) for direction in wanted]
         if len(wanted) == 1:
-            return self.best([Design((each,), False) for each in shortlists[0]], count)
+            return [Design((each,), False) for each in shortlists[0]]
         forced = self._objective.options.shared_schedule
         designs = []
         if not forced:
@@ -105,9 +108,10 @@ class Drafter:
                 decryption = self._direction(DECRYPTION, second, False, encryption)
                 if forced or decryption.keys.size == encryption.keys.size:
                     designs.append(Design((encryption, decryption), True))
-        return self.best(designs, count)
+        return designs
 
     def best(self, designs: list[Design], count: int) -> list[Design]:
+        """About `count` of the most promising designs, which may be other drafters' too."""
         merits = {design: self.merit(design) for design in designs}
         if self._objective.has_budget:
             front = pareto(designs, lambda design: merits[design][:3])
@@ -145,24 +149,27 @@ class Drafter:
 
         @cache
         def score(recipe: Recipe) -> float:
-            quick = recipe.technique is Technique.SLICED or not recipe.table_bits
-            design = Design((self._direction(direction, recipe, quick, None),), False)
+            design = Design(
+                (self._direction(direction, recipe, _has_circuits(recipe), None),), False
+            )
             return self._score(self.merit(design, with_schedules=not objective.only_speed))
 
-        recipes = sorted(knobs.starts(objective.only_speed), key=score)
-        tuned: list[Recipe] = []
-        for recipe in recipes:
-            if score(recipe) > _WORTH_TUNING * score(min([*tuned, recipes[0]], key=score)):
-                continue
+        records, tuned = self._records, []
+        for recipe in sorted(knobs.starts(objective.only_speed), key=score):
+            if score(recipe) > _WORTH_TUNING * records.get(direction, inf):
+                break
             for settings in knobs.turns(recipe, objective.only_speed):
-                options = [replace(recipe, **each) for each in settings]  # type: ignore[arg-type]
+                options = [replace(recipe, **each) for each in settings]
                 recipe = min([recipe, *options], key=score)
+            records[direction] = min(records.get(direction, inf), score(recipe))
             tuned.append(recipe)
-        bar = min(map(score, tuned)) * _WORTH_A_CIRCUIT_SEARCH
+        # Size depends on what the directions can share, which is not known yet.
+        margin = _STILL_RUNNING if objective.only_speed else _WORTH_TUNING
         return [
             self._direction(direction, recipe, False, None)
             for recipe in sorted(tuned, key=score)
-            if score(recipe) <= bar or not (objective.only_speed or recipe.technique == "sliced")
+            if score(recipe)
+            <= records[direction] * (_WORTH_A_CIRCUIT_SEARCH if _has_circuits(recipe) else margin)
         ]
 
     def _plan_direction(
@@ -201,3 +208,7 @@ class Drafter:
             reloading = reload_stored(line, costs.limb_bits, 32 // costs.limb_bits + 1)
             if most_live(reloading) < most_live(line):
                 yield Draft(reloading, costs)
+
+
+def _has_circuits(recipe: Recipe) -> bool:
+    return recipe.technique is Technique.SLICED or not recipe.table_bits

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from lwcgen.generator.analysis.traits import Traits
 from lwcgen.generator.backends import CACHED
@@ -43,7 +44,7 @@ class Knobs:
         asked = [each for each in recipes if self._options.technique in (None, each[0].technique)]
         return [recipe for recipe, useful in asked if useful] or [asked[0][0]]
 
-    def turns(self, recipe: Recipe, only_speed: bool) -> Iterator[list[dict[str, object]]]:
+    def turns(self, recipe: Recipe, only_speed: bool) -> Iterator[list[dict[str, Any]]]:
         """For each knob in turn, the settings to try in place of the plain one."""
         cell_bits = self._traits.cell_bits
         sliced, tables = recipe.technique is Technique.SLICED, recipe.technique is Technique.TABLES
