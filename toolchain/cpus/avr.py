@@ -1,0 +1,117 @@
+"""AVR on simavr, through the driver in `support/avr_driver.c`.
+
+The driver starts by describing its part, and is sent the flash. From then on each request, and
+each reply, is a header and the whole data space: registers, I/O and RAM.
+"""
+
+import re
+from enum import IntEnum
+from struct import Struct
+
+from lwcgen.dsl.errors import ToolMissingError
+from lwcgen.toolchain.cpus.cpu import (
+    Outcome,
+    Request,
+    SimulationError,
+    fault,
+    out_of_cycles,
+    stray_write,
+)
+from lwcgen.toolchain.cpus.process import Process, ProcessEndedError, driver
+from lwcgen.toolchain.image import Image
+from lwcgen.toolchain.tools import HOST_CC, BuildError, missing
+
+SIMAVR_PACKAGES = ("libsimavr-dev", "libelf-dev")
+MAX_RANGES = 8
+PART = Struct("=4I")  # bytes of flash, start and stop of RAM, address of RAMPZ or 0
+CODE = Struct("=I")  # how many bytes of flash follow
+REQUEST = Struct(f"={2 + 2 * MAX_RANGES}I")  # entry, cycle limit, writable ranges
+REPLY = Struct("=5I")  # verdict, last pc, last address written, cycles, lowest stack pointer
+STACK_POINTER = slice(0x5D, 0x5F)
+SREG = 0x5F
+INTERRUPTS_ENABLED = 0x80
+
+
+class Verdict(IntEnum):
+    RETURNED = 0
+    OUT_OF_CYCLES = 1
+    STRAY_WRITE = 2
+    CRASHED = 3
+    TORN_STACK_POINTER = 4
+
+
+class Avr:
+    def __init__(self, image: Image) -> None:
+        mcu = image.platform.name
+        self._process = _start(mcu)
+        self.flash_bytes, start, stop, rampz = PART.unpack(self._process.receive(PART.size))
+        self.ram = range(start, stop)
+        self.stack_top = stop - 1
+        self._addresses = {f"r{number}": number for number in range(32)} | {"sreg": SREG}
+        if rampz:
+            self._addresses["rampz"] = rampz
+        if not self.flash_bytes:
+            self.close()
+            raise ToolMissingError(f"the installed simavr does not simulate {mcu}")
+        if image.flash.stop > self.flash_bytes - 2:
+            self.close()
+            raise BuildError(f"{image.flash.stop:,} bytes do not fit in the flash of {mcu}")
+        flash = bytes(image.flash.address) + image.flash.contents
+        self._process.send(CODE.pack(len(flash)) + flash)
+
+    def run(self, request: Request) -> Outcome:
+        before = self._data_space(request)
+        bounds = [bound for area in request.writable for bound in (area.start, area.stop)]
+        bounds += [0] * (2 * MAX_RANGES - len(bounds))
+        try:
+            self._process.send(REQUEST.pack(request.entry, request.cycle_limit, *bounds) + before)
+            verdict, pc, address, cycles, lowest = REPLY.unpack(self._process.receive(REPLY.size))
+            after = self._process.receive(len(before))
+        except ProcessEndedError:
+            raise SimulationError("it crashed simavr") from None
+        if verdict != Verdict.RETURNED:
+            raise _error(Verdict(verdict), request, pc, address)
+        if (before[SREG] ^ after[SREG]) & INTERRUPTS_ENABLED:
+            raise SimulationError("it does not leave the interrupt flag as it found it")
+        registers = {name: after[address] for name, address in self._addresses.items()}
+        registers["sp"] = int.from_bytes(after[STACK_POINTER], "little")
+        return Outcome(registers, after[self.ram.start :], cycles, request.registers["sp"] - lowest)
+
+    def close(self) -> None:
+        self._process.close()
+
+    def _data_space(self, request: Request) -> bytes:
+        low = bytearray(self.ram.start)
+        for name, address in self._addresses.items():
+            low[address] = request.registers.get(name, 0)
+        low[STACK_POINTER] = request.registers["sp"].to_bytes(2, "little")
+        return bytes(low) + request.ram
+
+
+def simavr_version() -> str:
+    header = ["-E", "-dM", "-include", "simavr/sim_core_config.h", "-xc", "/dev/null"]
+    try:
+        macros = HOST_CC.run(header)
+    except BuildError:
+        raise missing("simavr's library", SIMAVR_PACKAGES) from None
+    found = re.search(r'CONFIG_SIMAVR_VERSION "v?([^"]+)"', macros)
+    return found[1] if found else "unknown"
+
+
+def _start(mcu: str) -> Process:
+    try:
+        return Process([driver("avr_driver.c", "-lsimavr"), mcu])
+    except BuildError:
+        simavr_version()  # the usual reason is that the library is missing
+        raise
+
+
+def _error(verdict: Verdict, request: Request, pc: int, address: int) -> SimulationError:
+    match verdict:
+        case Verdict.OUT_OF_CYCLES:
+            return out_of_cycles(request)
+        case Verdict.STRAY_WRITE:
+            return stray_write(address, pc)
+        case Verdict.TORN_STACK_POINTER:
+            return fault("moves half of the stack pointer with interrupts enabled", pc)
+    return fault("is invalid, or reaches outside the code or the RAM", pc)

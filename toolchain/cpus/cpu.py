@@ -1,0 +1,62 @@
+"""What every simulated CPU offers: run from an address until it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from lwcgen.dsl.errors import LwcgenError
+
+
+class SimulationError(LwcgenError):
+    """Code that misbehaved on a simulator."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    entry: int
+    registers: Mapping[str, int]  # with "sp", as it is before the call
+    ram: bytes = field(repr=False)  # all of it
+    writable: tuple[range, ...]  # besides the function's own stack
+    cycle_limit: int
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    registers: Mapping[str, int]
+    ram: bytes = field(repr=False)
+    cycles: int | None  # from the first instruction through the return; None on the host
+    stack_bytes: int | None  # with the return address, where a call pushes one
+
+
+class Cpu(Protocol):
+    @property
+    def flash_bytes(self) -> int: ...
+
+    @property
+    def ram(self) -> range: ...
+
+    @property
+    def stack_top(self) -> int:
+        """The stack pointer when the stack is empty."""
+
+    def run(self, request: Request) -> Outcome:
+        """Raises `SimulationError` for what would go wrong on silicon, or is not allowed."""
+
+    def close(self) -> None: ...
+
+
+def fault(what: str, pc: int) -> SimulationError:
+    return SimulationError(f"the instruction at {pc:#x} {what}")
+
+
+def stray_write(address: int, pc: int) -> SimulationError:
+    return fault(f"writes to {address:#x}, which is neither its output nor its stack", pc)
+
+
+def out_of_cycles(request: Request) -> SimulationError:
+    return SimulationError(f"it has not returned after {request.cycle_limit:,} cycles")
+
+
+def may_write(request: Request, stack: range, address: int, size: int) -> bool:
+    last = address + size - 1
+    return any(address in area and last in area for area in (stack, *request.writable))

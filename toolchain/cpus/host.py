@@ -1,0 +1,54 @@
+"""This machine, through the driver in `support/host_driver.c`. It counts no cycles and no stack.
+
+The driver is sent where flash and RAM lie, and the flash. From then on each request, and each
+reply, is a header and all of the RAM.
+"""
+
+import signal
+from struct import Struct
+
+from lwcgen.toolchain.cpus.cpu import Outcome, Request, SimulationError
+from lwcgen.toolchain.cpus.process import Process, ProcessEndedError, driver
+from lwcgen.toolchain.image import Image
+
+REGIONS = Struct("=4Q")  # start and size of flash, and of RAM
+REQUEST = Struct("=6Q")  # entry, seconds of CPU time allowed, four arguments
+REPLY = Struct("=Q")  # the value returned
+CYCLES_PER_SECOND = 10_000_000  # turns a limit in cycles into one in time, generously
+
+
+class Host:
+    flash_bytes = 16 << 20
+    ram = range(0x20000000, 0x20040000)
+    stack_top = ram.stop
+
+    def __init__(self, image: Image) -> None:
+        self._process = Process([driver("host_driver.c", "-fPIE", "-pie")])
+        start, code = image.flash
+        self._process.send(REGIONS.pack(start, len(code), self.ram.start, len(self.ram)) + code)
+
+    def run(self, request: Request) -> Outcome:
+        arguments = [request.registers[f"r{number}"] for number in range(4)]
+        seconds = 1 + request.cycle_limit // CYCLES_PER_SECOND
+        try:
+            self._process.send(REQUEST.pack(request.entry, seconds, *arguments) + request.ram)
+            (result,) = REPLY.unpack(self._process.receive(REPLY.size))
+            ram = self._process.receive(len(self.ram))
+        except ProcessEndedError as ended:
+            if ended.status == -signal.SIGVTALRM:
+                raise SimulationError(f"it has not returned after {seconds} s") from None
+            raise SimulationError("it crashed") from None
+        self._check_untouched(request, ram)
+        return Outcome({**request.registers, "r0": result}, ram, None, None)
+
+    def close(self) -> None:
+        self._process.close()
+
+    def _check_untouched(self, request: Request, ram: bytes) -> None:
+        expected = bytearray(request.ram)
+        for area in request.writable:
+            window = slice(area.start - self.ram.start, area.stop - self.ram.start)
+            expected[window] = ram[window]
+        if expected != ram:
+            first = next(index for index, byte in enumerate(ram) if byte != expected[index])
+            raise SimulationError(f"it writes to {self.ram[first]:#x}, which is not its output")

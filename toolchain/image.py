@@ -1,0 +1,83 @@
+"""A linked program: what is in its flash, and what its RAM starts with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from lwcgen.toolchain.platforms import Platform
+from lwcgen.toolchain.tools import BuildError
+
+AVR_DATA_SPACE = 0x800000  # where AVR's ELF files put data address 0
+
+
+class Segment(NamedTuple):
+    address: int
+    contents: bytes
+
+    @property
+    def stop(self) -> int:
+        return self.address + len(self.contents)
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """Addresses count bytes, as the CPU sees them: no Thumb bit, and no AVR data-space offset."""
+
+    platform: Platform
+    elf: bytes = field(repr=False)
+    flash: Segment = field(repr=False)
+    static: tuple[Segment, ...] = field(repr=False)  # initialised and zeroed data, in RAM
+    symbols: Mapping[str, int] = field(repr=False)
+    flash_bytes: int  # code, tables, inner padding, and the first values of data
+
+    @property
+    def static_ram_bytes(self) -> int:
+        return sum(len(segment.contents) for segment in self.static)
+
+    def address(self, symbol: str) -> int:
+        if symbol not in self.symbols:
+            raise BuildError(f"the code does not define `{symbol}`")
+        return self.symbols[symbol]
+
+
+def read_image(elf: bytes, platform: Platform) -> Image:
+    from elftools.elf.constants import SH_FLAGS
+    from elftools.elf.elffile import ELFFile
+
+    file = ELFFile(BytesIO(elf))
+    code: list[Segment] = []
+    static: list[Segment] = []
+    flash_bytes = 0
+    for section in file.iter_sections():
+        if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]:
+            segment = Segment(_cpu_address(section["sh_addr"], platform), section.data())
+            in_ram = section.name in (".data", ".bss", ".noinit")
+            (static if in_ram else code).append(segment)
+            flash_bytes += 0 if section["sh_type"] == "SHT_NOBITS" else section["sh_size"]
+    symbols = _symbols(file.get_section_by_name(".symtab"), platform)
+    return Image(platform, elf, _join(code), tuple(static), symbols, flash_bytes)
+
+
+def _symbols(table: Any, platform: Platform) -> dict[str, int]:
+    # Globals follow locals in an ELF file, so they win where a name is both.
+    symbols = {}
+    for symbol in table.iter_symbols():
+        if symbol.name and symbol["st_shndx"] not in ("SHN_UNDEF", "SHN_ABS"):
+            thumb = platform.arch.startswith("cortex") and symbol["st_info"]["type"] == "STT_FUNC"
+            symbols[symbol.name] = _cpu_address(symbol["st_value"] & ~int(thumb), platform)
+    return symbols
+
+
+def _cpu_address(address: int, platform: Platform) -> int:
+    return address % AVR_DATA_SPACE if platform.arch == "avr" else address
+
+
+def _join(segments: list[Segment]) -> Segment:
+    if not segments:
+        raise BuildError("the sources hold no code")
+    start = min(segment.address for segment in segments)
+    contents = b""
+    for segment in sorted(segments):
+        contents = contents.ljust(segment.address - start, b"\xff") + segment.contents
+    return Segment(start, contents)

@@ -1,0 +1,1 @@
+"""C sources and linker scripts that builds and simulators need."""
