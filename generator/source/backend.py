@@ -7,7 +7,7 @@ from lwcgen.generator.architectures import ARCHITECTURES
 from lwcgen.generator.backend import Cost, Environment, Figures, Frame, Goal
 from lwcgen.generator.plan import evaluate
 from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation, Role, Table, operations
-from lwcgen.generator.source.cpus import CPUS
+from lwcgen.generator.source.cpus import CPUS, LLVM_CPUS
 from lwcgen.generator.source.estimate import Estimator
 from lwcgen.generator.source.lower import Lowering
 from lwcgen.generator.source.memory import Placement
@@ -24,7 +24,8 @@ def source_backend(
     lang: str, arch: str, mcu: str | None, environment: Environment
 ) -> "SourceBackend":
     architecture = ARCHITECTURES[arch]
-    placement = Placement(architecture, architecture.part(mcu), CPUS[arch], environment, True)
+    cpu = LLVM_CPUS[arch] if lang == "llvm" else CPUS[arch]
+    placement = Placement(architecture, architecture.part(mcu), cpu, environment, True)
     return SourceBackend(_printer(lang), placement)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from lwcgen.generator.source.cpus import Cpu
 from lwcgen.generator.source.terms import Form, Routine, Step, Term, without_dead_steps
@@ -82,6 +82,8 @@ class Builder:
         if self.shifts_by_rotating(term.bits, left):
             kept = ones(term.bits) << left if left > 0 else ones(term.bits) >> -left
             return self.masked(self.rotated(term, left), kept)
+        if left > 0 and self.cpu.lacks_multiplier:
+            term = self.opaque(term)  # or `x + (x << 3)` would become a call to multiply
         return self.apply(Form.SHL if left > 0 else Form.SHR, term, number=abs(left))
 
     def shifts_by_rotating(self, bits: int, left: int) -> bool:
@@ -164,7 +166,17 @@ class Builder:
             order = [(part.number - first.number) % len(parts) for part in parts]
             if whole.bits == bits and order == list(range(len(parts))):
                 return self.rotated(whole, -first.number * first.bits)
-        return self.place(Term(Form.JOIN, bits, tuple(parts)))
+        return self.place(Term(Form.JOIN, bits, tuple(self._distinct(parts))))
+
+    def _distinct(self, parts: Sequence[Term]) -> Iterator[Term]:
+        """Compilers join copies of one value by multiplying, which may take a library call."""
+        seen = set()
+        for part in parts:
+            identity = (part.operands, part.number) if part.form is Form.PART else part
+            is_new = part.form in (Form.OPAQUE, Form.CONST)
+            may_repeat = identity in seen or (self.cpu.lacks_multiplier and not is_new)
+            yield self.opaque(part) if may_repeat else part
+            seen.add(identity)
 
     def regrouped(self, word: Sequence[Term], bits: int) -> list[Term]:
         """The same word in pieces of `bits`; zeros fill the last."""

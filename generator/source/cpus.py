@@ -1,7 +1,7 @@
 """What compilers make of plain C on each CPU: which shapes suit them, and what those cost."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,6 +24,7 @@ class Cpu:
     # rotations of these widths are quicker as a chain of the known ones.
     rotations: Mapping[tuple[int, int], int] = field(default_factory=dict)
     branches_on_bits: bool = False  # some compiler turns arithmetic on one bit into a branch
+    lacks_multiplier: bool = False
     program_memory: bool = False  # flash is an address space of its own
 
     @property
@@ -74,6 +75,7 @@ CPUS = {
         return_address_bytes=2,
         copy_share=1,
         branches_on_bits=True,
+        lacks_multiplier=True,
     ),
     "cortex-m3": Cpu(
         word_bits=32,
@@ -138,4 +140,11 @@ CPUS = {
         shift_instructions=1,
         branches_on_bits=True,
     ),
+}
+
+LLVM_CPUS = CPUS | {
+    # On 32-bit integers, LLVM 22 made wrong AVR code from some shifts, and aborted on some of the
+    # comparisons by which it carries on MSP430.
+    "avr": replace(CPUS["avr"], widest_bits=16),
+    "msp430": replace(CPUS["msp430"], widest_bits=16),
 }

@@ -164,8 +164,8 @@ def _rotation_is_cheaper(builder: Builder, term: Term, left: int) -> bool:
 
 def _as_one(builder: Builder, word: Word, operate: Callable[[Word], Word]) -> Word:
     """Applies `operate` to the word as one integer, if the CPU has a good type of its width."""
-    width = _width(word)
-    if width not in _TYPE_BITS or width > max(builder.cpu.word_bits, 32):
+    cpu, width = builder.cpu, _width(word)
+    if width not in _TYPE_BITS or width > min(max(cpu.word_bits, 32), cpu.widest_bits):
         return operate(word)
     return builder.regrouped(operate(builder.regrouped(word, width)), word[0].bits)
 

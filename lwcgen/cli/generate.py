@@ -13,7 +13,7 @@ from lwcgen.generator.knobs import KNOBS, flag
 from lwcgen.generator.options import Options
 
 if TYPE_CHECKING:
-    from lwcgen.generator.emit import Output
+    from lwcgen.generator.emit import Output, Request
 
 SUMMARY = "Compile a cipher's spec to a header and code that is tuned for one CPU."
 
@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mcu", metavar="PART", type=str.lower, help="see `lwcgen list`")
     for name, summary in _SWITCHES.items():
         parser.add_argument(flag(name), action="store_true", help=summary)
+    parser.add_argument("--verify", action="store_true", help="then run `lwcgen verify` on it")
     add_key_arguments(parser, "bake this key's round keys into flash")
     parser.add_argument(
         "--prefix", metavar="NAME", help="of symbols and files; the instance's name"
@@ -55,11 +56,28 @@ def run(arguments: argparse.Namespace) -> int:
     request = make_request(cipher, options, arguments.prefix, arguments.directory)
     with progress() as say:
         output = generate(request, say)
+    document = _document(output, request.directory)
+    if not arguments.json:
+        print("\n".join(_report(output, request.directory)), flush=True)
+    status = _verify(request, document, arguments.json) if arguments.verify else 0
     if arguments.json:
-        print_json(_document(output, request.directory))
-    else:
-        print("\n".join(_report(output, request.directory)))
-    return 0
+        print_json(document)
+    return status
+
+
+def _verify(request: Request, document: dict[str, object], quiet: bool) -> int:
+    """Adds the proof's report to `document`, and returns its exit status."""
+    from lwcgen.verify.folder import verify_folder
+    from lwcgen.verify.report import as_document, exit_status
+
+    with progress() as say:
+        reports = verify_folder(
+            request.directory, key=request.options.key, progress=say, prefix=request.prefix
+        )
+    document["verification"] = as_document(reports)
+    if not quiet:
+        print("", *reports, sep="\n")
+    return exit_status(reports)
 
 
 def _number_or_word(text: str) -> int | str:

@@ -41,14 +41,32 @@ class Speller:
         self._read = read
 
     def value(self, term: Term) -> str:
+        """Of the term's own type, so fit to be assigned, passed or returned."""
         return self._names.get(term) or self.definition(term)
 
     def operand(self, term: Term) -> str:
-        """`value`, safe to put beside any operator."""
-        text = self.value(term)
+        """Safe to put beside any operator."""
+        text = self._chained(term)
         return f"({text})" if term not in self._names and _is_bare_operation(term) else text
 
     def definition(self, term: Term) -> str:
+        text = self._expression(term)
+        return text if self.keeps_type(term) else f"({type_name(term.bits)})({text})"
+
+    def keeps_type(self, term: Term) -> bool:
+        """Whether -Wconversion sees that a narrow operation fits. Old GCCs need it very plain."""
+
+        def is_plain(part: Term) -> bool:
+            if part in self._names or part.form in (Form.LOAD, Form.LOOKUP, Form.CALL):
+                return True
+            return part.form in BITWISE and all(map(is_plain, part.operands))
+
+        return term.bits >= 32 or term.form not in BITWISE or all(map(is_plain, term.operands))
+
+    def _chained(self, term: Term) -> str:
+        return self._names.get(term) or self._expression(term)
+
+    def _expression(self, term: Term) -> str:
         operands, bits = term.operands, term.bits
         match term.form:
             case Form.CONST:
@@ -79,7 +97,7 @@ class Speller:
     def _operation(self, term: Term) -> str:
         first, last = term.operands[0], term.operands[-1]
         chains = first.form is term.form and term.form in BITWISE
-        left = self.value(first) if chains else self.operand(first)
+        left = self._chained(first) if chains else self.operand(first)
         if first.form is Form.CONST and last.form is Form.CONST:
             left = f"({type_name(term.bits)}){left}"
         match term.form:
@@ -95,7 +113,8 @@ class Speller:
                 rest = f"{left} {back} ((0u - {amount}) & {mask}u)"
                 return f"{left} {there} ({amount} & {mask}u) | {rest}"
         chains = last.form is term.form and term.form in BITWISE
-        return f"{left} {OPERATORS[term.form]} {self.value(last) if chains else self.operand(last)}"
+        right = self._chained(last) if chains else self.operand(last)
+        return f"{left} {OPERATORS[term.form]} {right}"
 
     def _call(self, name: str, term: Term) -> str:
         return f"{name}({', '.join(self.value(operand) for operand in term.operands)})"

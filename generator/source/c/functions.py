@@ -119,7 +119,10 @@ class _Writer:
     def _assignment(self, term: Term) -> str:
         names = self.variables.names
         name, operands = names[term], term.operands
-        if term.form in BITWISE or (term.form in OPERATORS and term.bits >= 32):
+        is_plain = term.form in BITWISE and self.speller.keeps_type(term)
+        nests = any(each in self.folded and each.form in BITWISE for each in operands)
+        is_exact = term.bits >= 32 or (is_plain and not nests)
+        if term.form in OPERATORS and is_exact:
             for mine, other in (operands, operands[::-1])[: 1 if term.form is Form.SUB else 2]:
                 if names.get(mine) == name:
                     return f"{name} {OPERATORS[term.form]}= {self.speller.value(other)};"

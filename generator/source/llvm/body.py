@@ -4,19 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped, unused-ignore]
 
 from lwcgen.generator.plan.ir import Address, Table
 from lwcgen.generator.source.memory import Base, Placement, base_of
 from lwcgen.generator.source.names import identifier
-from lwcgen.generator.source.terms import Form, Repeat, Step, Term
+from lwcgen.generator.source.terms import Form, Repeat, Step, Term, terms
 
 BYTE = ir.IntType(8)
 POINTER = ir.PointerType()
 
 _BINARY = {Form.XOR: "xor", Form.AND: "and_", Form.OR: "or_", Form.ADD: "add", Form.SUB: "sub"}
 
-Passes = tuple[ir.Value, ...]  # the counters of the enclosing loops, outermost first
+# For each enclosing loop, outermost first: the number of the pass times each stride in it.
+Passes = tuple[Mapping[int, ir.Value], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,24 +56,27 @@ class Body:
 
     def _loop(self, loop: Repeat, passes: Passes) -> None:
         builder, before = self.builder, self.builder.block
-        initial = [self._size(0), *(self.value(each.initial) for each in loop.carried)]
+        addresses = (term.address for term in terms([loop]) if term.address)
+        strides = sorted({1, *(address.strides[len(passes)] for address in addresses)} - {0})
+        initial = [self._size(0) for _ in strides]
+        initial += [self.value(each.initial) for each in loop.carried]
         head = builder.append_basic_block("head")
         builder.branch(head)
         builder.position_at_end(head)
-        counter = builder.phi(self._size, "pass")
+        counters = {stride: builder.phi(self._size, "offset") for stride in strides}
         for each in loop.carried:
             kind = ir.IntType(each.value.bits)
             self.values[each.value] = builder.phi(kind, identifier(each.value.name))
-        self.block(loop.head, (*passes, counter))
+        self.block(loop.head, (*passes, counters))
         tail, after = builder.append_basic_block("tail"), builder.append_basic_block("after")
         builder.cbranch(
-            builder.icmp_unsigned("==", counter, self._size(loop.count - 1)), after, tail
+            builder.icmp_unsigned("==", counters[1], self._size(loop.count - 1)), after, tail
         )
         builder.position_at_end(tail)
-        self.block(loop.tail, (*passes, counter))
-        following = [builder.add(counter, self._size(1))]
+        self.block(loop.tail, (*passes, counters))
+        following = [builder.add(counters[stride], self._size(stride)) for stride in strides]
         following += [self.value(each.following) for each in loop.carried]
-        phis = [counter, *(self.values[each.value] for each in loop.carried)]
+        phis = [*counters.values(), *(self.values[each.value] for each in loop.carried)]
         for phi, first, later in zip(phis, initial, following, strict=True):
             phi.add_incoming(first, before)
             phi.add_incoming(later, builder.block)
@@ -103,7 +107,7 @@ class Body:
                 intrinsic = "fshl" if term.form is Form.ROTL_BY else "fshr"
                 return self._funnel(intrinsic, operands[0], self._resized(operands[1], kind))
             case Form.OPAQUE:
-                return self._opaque(operands[0])
+                return builder.asm(ir.FunctionType(kind, [kind]), "", "=r,0", operands, True, name)
             case Form.CALL:
                 assert term.routine is not None
                 return builder.call(self._symbols.routines[term.routine.name], operands, name)
@@ -114,28 +118,15 @@ class Body:
         function = self.builder.module.declare_intrinsic(f"llvm.{intrinsic}", [word.type], kind)
         return self.builder.call(function, [word, word, amount])
 
-    def _opaque(self, value: ir.Value) -> ir.Value:
-        """Hiding one register of a value is enough, and is all that some targets can do."""
-        builder, kind = self.builder, value.type
-        low = self._resized(value, ir.IntType(min(kind.width, self._size.width)))
-        hidden = builder.asm(ir.FunctionType(low.type, [low.type]), "", "=r,0", [low], True)
-        if low is value:
-            return hidden
-        high = builder.and_(value, kind(-1 << low.type.width))
-        return builder.or_(high, builder.zext(hidden, kind))
-
     def _access(self, term: Term, base: Base, passes: Passes) -> ir.Value:
         builder, placement, size = self.builder, self._symbols.placement, term.bits // 8
         if term.address is not None:
             offset = self._offset(term.address, passes)
         else:
             index = self._resized(self.value(term.operands[0]), self._size)
-            offset = builder.mul(index, self._size(size)) if size > 1 else index
+            offset = builder.shl(index, self._size(size.bit_length() - 1)) if size > 1 else index
         start = self._symbols.bases[base]
-        if isinstance(base, Table):
-            alignment = start.align
-        else:
-            alignment = placement.alignment(base, size)
+        alignment = start.align if isinstance(base, Table) else placement.alignment(base, size)
         pointer = builder.gep(start, [offset], inbounds=True, source_etype=BYTE)
         # llvmlite would give an element of a global the type of the whole array.
         pointer.type = ir.PointerType(addrspace=start.type.addrspace)
@@ -145,9 +136,9 @@ class Body:
 
     def _offset(self, address: Address, passes: Passes) -> ir.Value:
         offset = self._size(address.offset)
-        for stride, counter in zip(address.strides, passes, strict=True):
+        for stride, counters in zip(address.strides, passes, strict=True):
             if stride:
-                offset = self.builder.add(offset, self.builder.mul(counter, self._size(stride)))
+                offset = self.builder.add(offset, counters[stride])
         return offset
 
     def _resized(self, value: ir.Value, kind: ir.IntType) -> ir.Value:

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable
 
-from llvmlite import binding, ir
+from llvmlite import binding, ir  # type: ignore[import-untyped, unused-ignore]
 
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Role
@@ -27,7 +27,7 @@ class NativeDirection:
         entry = _define_entry(module, variant, block_bytes)
         machine = target(binding.get_process_triple()).create_target_machine(jit=True)
         # The engine owns the code, so it has to live as long as the function does.
-        self._engine = binding.create_mcjit_compiler(optimised(module, machine), machine)
+        self._engine = binding.create_mcjit_compiler(optimised(module, machine, 2), machine)
         self._engine.finalize_object()
         self._run: Callable[..., None] = _ENTRY(self._engine.get_function_address(entry.name))
 

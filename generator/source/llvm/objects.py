@@ -1,6 +1,6 @@
 """Optimises a module and compiles it for a target, with no tool but llvmlite."""
 
-from llvmlite import binding, ir
+from llvmlite import binding, ir  # type: ignore[import-untyped, unused-ignore]
 
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.source.llvm.module import build_module
@@ -26,7 +26,9 @@ def llvm_files(unit: Unit, frame: Frame) -> dict[str, bytes]:
         cpu, reloc="pic" if arch == "x86-64" else "static", codemodel="default"
     )
     module = build_module(unit, frame, sections=True)
-    compiled = optimised(module, machine)
+    # A plan is optimised already. On these CPUs the passes over IR would add multiplications,
+    # calls of memset and branches on secrets, so only the code generator's own passes run.
+    compiled = optimised(module, machine, level=2 if arch in ("cortex-m3", "x86-64") else 0)
     comment = "".join(f"; {line}".rstrip() + "\n" for line in frame.banner)
     return {
         f"{frame.prefix}.ll": f"{comment}\n{module}\n".encode(),
@@ -41,13 +43,13 @@ def target(triple: str) -> binding.Target:
     return binding.Target.from_triple(triple)
 
 
-def optimised(module: ir.Module, machine: binding.TargetMachine) -> binding.ModuleRef:
+def optimised(module: ir.Module, machine: binding.TargetMachine, level: int) -> binding.ModuleRef:
     """Also sets the target of `module`."""
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     parsed = binding.parse_assembly(str(module))
     parsed.verify()
     # The plan has chosen how far to unroll.
-    tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    tuning = binding.create_pipeline_tuning_options(speed_level=level)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = binding.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(parsed, passes)

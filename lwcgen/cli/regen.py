@@ -1,0 +1,70 @@
+"""`lwcgen regen`: emit again from the recorded options."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lwcgen.cli.arguments import print_warnings
+from lwcgen.cli.key import add_key_arguments, given_key
+from lwcgen.cli.output import print_json, progress
+
+if TYPE_CHECKING:
+    from lwcgen.generator.emit.regeneration import Outcome
+
+SUMMARY = "emit again from the recorded options and the current spec"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("directories", metavar="DIR", type=Path, nargs="+", help="emitted code")
+    manner = parser.add_mutually_exclusive_group()
+    manner.add_argument(
+        "--check", action="store_true", help="write nothing; exit 1 if any is stale"
+    )
+    manner.add_argument("--force", action="store_true", help="overwrite files edited by hand")
+    add_key_arguments(parser, "the key that was baked, since it is not recorded")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from lwcgen.generator.emit.regeneration import find_earlier
+
+    # Whatever can be refused is refused before anything is written.
+    runs = []
+    for earlier in find_earlier(arguments.directories):
+        api = earlier.manifest.api
+        request = earlier.request(given_key(arguments, api.key_bytes) if api.baked_key else None)
+        print_warnings(request.cipher)
+        if not (arguments.check or arguments.force):
+            earlier.refuse_edits()
+        runs.append((earlier, request))
+    outcomes = []
+    for earlier, request in runs:
+        with progress() as say:
+            outcomes.append(earlier.regenerate(request, not arguments.check, say))
+        if not arguments.json:
+            print(_report(outcomes[-1], arguments.check))
+    if arguments.json:
+        print_json({"version": 1, "results": [_document(each) for each in outcomes]})
+    return int(arguments.check and any(each.stale_files for each in outcomes))
+
+
+def _document(outcome: Outcome) -> dict[str, object]:
+    return {
+        "directory": str(outcome.directory),
+        "prefix": outcome.prefix,
+        "stale_files": outcome.stale_files,
+        "before": outcome.before,
+        "after": outcome.after,
+    }
+
+
+def _report(outcome: Outcome, checking: bool) -> str:
+    place = outcome.directory / outcome.prefix
+    if not outcome.stale_files:
+        return f"{place}: up to date"
+    lines = [f"{place}: {'stale' if checking else 'regenerated'}: {', '.join(outcome.stale_files)}"]
+    for name, now in outcome.after.items():
+        if (before := outcome.before.get(name, now)) != now:
+            lines.append(f"  {name.replace('_', ' ')}: {before:,} -> {now:,} ({now - before:+,})")
+    return "\n".join(lines)
