@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from lwcgen.cli import output
-from lwcgen.cli.arguments import hex_bytes
+from lwcgen.cli.key import add_key_arguments, given_key
 from lwcgen.verify.limits import DEFAULT_TIMEOUT
 
 SUMMARY = "prove the files in a folder, as they are on disk, equal to their spec"
@@ -13,7 +13,7 @@ SUMMARY = "prove the files in a folder, as they are on disk, equal to their spec
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("directory", metavar="DIR", type=Path, help="a folder that lwcgen wrote")
-    parser.add_argument("--key", metavar="HEX", type=hex_bytes, help="the key that was baked in")
+    add_key_arguments(parser, "the key that was baked in, which is not recorded")
     parser.add_argument(
         "--timeout",
         metavar="SECONDS",
@@ -24,11 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from lwcgen.toolchain.manifest import read_manifests
     from lwcgen.verify.folder import verify_folder
     from lwcgen.verify.report import as_document, exit_status
 
+    baked = (found.api for found in read_manifests(arguments.directory) if found.api.baked_key)
+    key = given_key(arguments, next((api.key_bytes for api in baked), 0))
     with output.progress() as say:
-        reports = verify_folder(arguments.directory, arguments.key, arguments.timeout, say)
+        reports = verify_folder(arguments.directory, key, arguments.timeout, say)
     if arguments.json:
         output.print_json(as_document(reports))
     else:

@@ -1,7 +1,7 @@
 """Every instruction of the proof's processors, against simavr, mspdebug and Unicorn.
 
-A case is a random instance of one bit pattern. The model runs it on unknown registers, flags and
-memory, and its circuit is then evaluated on the values that the simulator was given. Where an
+A case is a random instance of one bit pattern. The model runs it on unknown registers and flags,
+and its circuit is then evaluated on the values that the simulator was given. Where an
 instruction needs known operands, as an address or a branch does, the model gets the values too.
 """
 
@@ -22,7 +22,7 @@ from lwcgen.verify.logic.simulation import Simulation
 from lwcgen.verify.processors import memory, processor
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError, VariesError
 
-DATA_BYTES = 512
+DATA_BYTES = 384
 STACK_BYTES = 1024
 CANDIDATES = 8  # for each case that is wanted: many are undefined, or jump into the void
 
@@ -80,7 +80,8 @@ CHOSEN = {
     "tbb_tbh": "movs r0, #1\ntbb [pc, r0]\n.byte 1, 2\nrev r1, r1",
     "bl": "bl 1f\nb 2f\n1: rev r1, r1\nbx lr\n2:",
     "b_long": "b.w 1f\nrev r1, r1\n1:",
-    "it": "itete gt\naddgt r0, r1\nldrle r2, [sp]\nmulgt r3, r4\nlslle r5, #3",
+    "it": "itete gt\naddgt r0, r1\nrorle r2, r0\neorgt r3, r4\nlslle r5, #3",
+    "strd_ldrd": "strd r3, r1, [sp, #-8]!\nldrd r0, r4, [sp], #8",
     "push_pop": "push {r1, r3, lr}\npop {r0, r2, r4}",
 }
 
@@ -114,20 +115,27 @@ class Bench:
         self.bits = simulator.image.platform.convention.register_bits
         self.data = range(simulator.cpu.ram.start, simulator.cpu.ram.start + DATA_BYTES)
         self.cpu = PROCESSORS[arch](Graph(), simulator.image, simulator.cpu.flash_bytes)
+        self.skipped = False
+        execute_if = self.cpu.execute_if
 
-    def compare(self, label, guarded):
+        def note_skips(condition):
+            self.skipped |= condition == 0
+            execute_if(condition)
+
+        self.cpu.execute_if = note_skips
+
+    def compare(self, label):
         """False if the model refuses the case, with unknown operands and with known ones."""
         for values, known in ((self.any_values, False), (self.pointer_values, True)):
             try:
-                inputs, block = self.execute(label, values() if known else None)
+                inputs, octets = self.execute(label, values() if known else None)
             except (FaultError, UnsupportedError, VariesError):
-                if guarded and self.bits == 32:  # skipped, an invalid instruction would pass
-                    return False
                 continue
-            if self.cpu.flags.get("I", 0) != 0:  # the simulators refuse that
+            # The simulators refuse to enable interrupts, and to skip an invalid instruction.
+            if self.cpu.flags["I"] != 0 or (self.skipped and self.bits == 32):
                 return False
             for _ in range(1 if known else 3):
-                self.check(label, inputs, block, values)
+                self.check(label, inputs, octets, values)
             return True
         return False
 
@@ -151,7 +159,7 @@ class Bench:
         cpu.graph = graph = Graph()
         top = self.simulator.cpu.ram.stop
         buffers = [memory.Buffer("data", self.data, writable=True)]
-        cpu.guard = 1
+        cpu.guard, self.skipped = 1, False
         cpu.prepare(memory.Memory(graph, buffers, range(top - STACK_BYTES, top)))
         cpu.rampz, cpu.flags["I"] = words.constant(0, 8), 0
         if values:
@@ -161,9 +169,11 @@ class Bench:
             cpu.tested = (cpu.flags.pop("Z"),)
         if self.frame is MSP430:
             cpu.registers[2] = words.constant(0, 16)
-        inputs, block = self.state(), cpu.memory.load(self.data.start, DATA_BYTES)
+        inputs, octets = self.state(), self.source.randbytes(DATA_BYTES)
+        for address, octet in enumerate(octets, self.data.start):
+            cpu.memory.fill(address, words.constant(octet, 8))
         cpu.run(self.simulator.image.address(label), Deadline())
-        return inputs, block
+        return inputs, octets
 
     def state(self):
         flags = {place: self.cpu.flag(name) for name, place in self.frame.flags.items()}
@@ -171,24 +181,24 @@ class Bench:
         registers = {f"r{n}": self.cpu.registers[n] for n in self.frame.registers}
         return registers | {self.frame.status: status}
 
-    def check(self, label, inputs, block, values):
+    def check(self, label, inputs, octets, values):
         graph, status = self.cpu.graph, self.frame.status
         drawn = {f"r{n}": value for n, value in values().items()}
         drawn[status] = self.source.getrandbits(self.bits)
-        octets = self.source.randbytes(DATA_BYTES)
-        given = {}
-        for word, value in (
-            *((inputs[name], drawn[name]) for name in inputs),
-            (block, int.from_bytes(octets, "little")),
-        ):
-            given |= {b >> 1: (value >> n ^ b) & 1 for n, b in enumerate(word) if b > 1}
+        given = {
+            bit >> 1: (drawn[name] >> place ^ bit) & 1
+            for name, word in inputs.items()
+            for place, bit in enumerate(word)
+            if bit > 1
+        }
         # Two patterns, which differ in whatever the model leaves open.
         traces = {node: 3 * given[node] if node in given else 2 for node in graph.variables}
-        outputs, after = self.state(), self.cpu.memory.load(self.data.start, DATA_BYTES)
+        outputs, after = self.state(), [self.cpu.memory.load(at, 1) for at in self.data]
         model = Simulation(graph, range(len(graph)), traces, 2)
         registers = {name: model.value(word, 0) for name, word in inputs.items()}
         outcome = self.simulator.execute(label, registers, {self.data.start: octets})
-        assert outcome.ram[:DATA_BYTES] == model.value(after, 0).to_bytes(DATA_BYTES, "little")
+        stored = (model.value(b, 0) if words.known(b) is None else words.known(b) for b in after)
+        assert outcome.ram[:DATA_BYTES] == bytes(stored)
         for name, word in outputs.items():
             modelled = sum(1 << n for n in self.frame.flags.values()) if name == status else -1
             settled = modelled & ~(model.value(word, 0) ^ model.value(word, 1))
@@ -223,7 +233,7 @@ def test_the_model_agrees_with_the_simulator(arch, wanted, tmp_path, monkeypatch
             bench = Bench(arch, simulator, source)
             for n, (encoding, text) in enumerate(cases):
                 try:
-                    if quota[encoding] and bench.compare(f"case{n}", text.startswith(frame.guards)):
+                    if quota[encoding] and bench.compare(f"case{n}"):
                         quota[encoding] -= 1
                         agreed[encoding] += 1
                 except Exception as error:

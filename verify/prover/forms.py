@@ -32,7 +32,7 @@ class Forms:
         """The variables are the atoms from 1 on."""
         self.first_result = 1 + variables
         self._gates: list[Gate] = []  # one entry for each result
-        self._products: dict[tuple[Form, Form], Form] = {}
+        self._products: dict[int, list[Gate]] = {}  # by likeness
         self._lookups: dict[tuple[Table, tuple[Form, ...]], Gate] = {}
         self._identities: dict[int, Form] = {}  # forms that are zero, by their length
         self._rewritten = 0
@@ -59,29 +59,18 @@ class Forms:
         self._rewritten |= 1 << zero.bit_length() - 1
         return True
 
-    def mux(self, condition: Form, then: Form, otherwise: Form) -> Form:
-        """This is `condition * (then ^ otherwise) ^ otherwise`.
-
-        The products of any two of f, g and f ^ g, complemented or not, differ by affine terms, so
-        one atom serves them all. That makes a carry the same atom for either order of operands,
-        and the same as the borrow of the subtraction that undoes the addition.
-        """
-        change = then ^ otherwise
-        f, g = condition & -2, change & -2
-        rest = otherwise ^ (change if condition & 1 else 0) ^ (f if change & 1 else 0)
-        if not f or not g:
+    def mux(self, condition: Form, then: Form, otherwise: Form, likeness: int = 0) -> Form:
+        """An atom is reused if a gate of the same `likeness`, a mere hash, has the same factors."""
+        factors, rest = _as_product(condition, then, otherwise)
+        if factors is None:
             return rest
-        if f == g:
-            return rest ^ f
-        least, middle, greatest = sorted((f, g, f ^ g))
-        if greatest in (f, g):  # e * (least ^ middle) is e ^ least * middle, for either as e
-            rest ^= min(f, g)
-        product = self._products.get((least, middle))
-        if product is None:
-            atom = 1 << self._add(None, (condition, then, otherwise)).first
-            self._products[least, middle] = atom ^ rest
-            return atom
-        return self.reduce(product ^ rest)
+        alike = self._products.setdefault(likeness, [])
+        for gate in alike:
+            its_factors, its_rest = _as_product(*map(self.reduce, gate.operands))
+            if its_factors == factors:
+                return self.reduce(1 << gate.first ^ its_rest ^ rest)
+        alike.append(self._add(None, (condition, then, otherwise)))
+        return 1 << alike[-1].first
 
     def lookup(self, table: Table, index: Sequence[Form]) -> list[Form]:
         entry = [column & 1 for column in table.columns]
@@ -104,3 +93,28 @@ class Forms:
         gate = Gate(table, operands, len(self))
         self._gates.extend(gate for _ in gate.results)
         return gate
+
+
+def _as_product(
+    condition: Form, then: Form, otherwise: Form
+) -> tuple[tuple[Form, Form] | None, Form]:
+    """A multiplexer as the product of two canonical factors, if it needs one, XOR the rest.
+
+    It is `condition * (then ^ otherwise) ^ otherwise`. The products of any two of f, g and f ^ g,
+    complemented or not, differ by affine terms, so one atom serves them all. That makes a carry
+    the same atom for either order of operands, and the same as the borrow that undoes it.
+    """
+    change = then ^ otherwise
+    rest = otherwise
+    if condition & 1:
+        condition, rest = condition ^ 1, then
+    if change & 1:
+        change, rest = change ^ 1, rest ^ condition
+    if not condition or not change:
+        return None, rest
+    if condition == change:
+        return None, rest ^ condition
+    least, middle, greatest = sorted((condition, change, condition ^ change))
+    if greatest in (condition, change):  # e * (least ^ middle) is e ^ least * middle, for either e
+        rest ^= min(condition, change)
+    return (least, middle), rest

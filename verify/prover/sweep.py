@@ -38,7 +38,7 @@ class Sweep:
         self._entry: list[Form] = []
         self._spec_bits: dict[int, list[Bit]] = {}  # by trace
         self._pending: list[Pair] = []
-        self._unsettled = 0  # the atoms that the pending pairs would rewrite
+        self._unsettled: set[int] = set()  # the pending nodes, and the sums that hold them
         self._failures_in_a_row = 0
         self._lemmas = Lemmas(self._forms, self._absorb_spec(steps), deadline)
 
@@ -94,7 +94,8 @@ class Sweep:
         if kind is Kind.XOR:
             form = self.form(operands[0]) ^ self.form(operands[1])
         elif kind is Kind.MUX:
-            form = self._forms.mux(*map(self.form, operands))
+            condition, then, otherwise = map(self.form, operands)
+            form = self._forms.mux(condition, then, otherwise, self._likeness(*operands))
         else:
             table, number = self._graph.columns[node]
             if self._lookup != (table, operands):  # the columns of one look-up are neighbours
@@ -103,14 +104,23 @@ class Sweep:
             form = self._entry[number]
         self._form_of[node] = form
 
+    def _likeness(self, condition: Bit, then: Bit, otherwise: Bit) -> int:
+        """Alike for gates with the same factors, however lemmas have rewritten their forms."""
+        trace, always = self._simulation.trace, self._simulation.always
+        f, g = trace(condition), trace(then) ^ trace(otherwise)
+        return hash(frozenset(t ^ always if t & 1 else t for t in (f, g, f ^ g)))
+
     def _visit(self, node: int) -> None:
         if not node % 1024:
             self._deadline.check(self._graph.place(2 * node))
         operands = self._graph.operands[node]
         nonlinear = self._graph.kinds[node] is not Kind.XOR
-        # Pairs wait until a gate needs one of them, so that a whole layer is proved at once.
-        if nonlinear and any(self._form_of[bit >> 1] & self._unsettled for bit in operands):
-            self._settle()
+        if any(bit >> 1 in self._unsettled for bit in operands):
+            # Pairs wait until a gate needs one of them, so that a whole layer is proved at once.
+            if nonlinear:
+                self._settle()
+            else:
+                self._unsettled.add(node)
         self._define(node)
         bit = 2 * node ^ self._simulation.trace(2 * node) & 1
         rivals = self._spec_bits.get(self._simulation.trace(bit))
@@ -125,15 +135,15 @@ class Sweep:
     def _propose(self, bit: Bit, rivals: list[Bit]) -> None:
         pairs = [Pair(bit, rival) for rival in rivals]
         pair = min(pairs, key=lambda p: self._difference(p).bit_count()) if rivals[1:] else pairs[0]
-        if difference := self._difference(pair):
+        if self._difference(pair):
             self._pending.append(pair)
-            self._unsettled |= 1 << difference.bit_length() - 1
+            self._unsettled.add(bit >> 1)
         else:
             self._lemmas.closed[Method.NORMAL_FORM] += 1
             self._form_of[bit >> 1] = self.form(pair.spec ^ bit & 1)  # equal, and stored once
 
     def _settle(self) -> None:
-        pending, self._pending, self._unsettled = self._pending, [], 0
+        pending, self._pending, self._unsettled = self._pending, [], set()
         if not pending:
             return
         if self._prove(pending):
