@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from random import Random
 
 from lwcgen.generator.backend import Goal
 from lwcgen.generator.machine.assign import assign
+from lwcgen.generator.machine.coalesce import Coalescer
 from lwcgen.generator.machine.colour import Prices, colour
 from lwcgen.generator.machine.ir import Node, Selection, instructions, mask_of
 from lwcgen.generator.machine.ranges import Ranges
@@ -54,7 +56,10 @@ class Allocator:
         ranges = Ranges(code, selection.arrivals, self._goal)
         saving = self._goal.weigh(registers.saving)
         first_use = {each: saving * (registers.preserved >> each & 1) for each in order}
+        prices = Prices(order, first_use, registers.pairs)
+        coalescer = Coalescer(ranges, mask_of(order))
         for seed in seeds:
-            proposals = colour(ranges, Prices(order, first_use, registers.pairs), seed)
-            body = assign(selection, code, ranges, proposals, order)
+            random = Random(seed) if seed else None
+            proposals = colour(ranges, coalescer.partition(random), prices, random)
+            body = assign(selection, code, ranges, proposals, prices)
             yield Allocation(selection, body, code.slots)

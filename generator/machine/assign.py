@@ -5,6 +5,7 @@ It cannot fail, since `spill` has left enough registers everywhere: what is in t
 
 from __future__ import annotations
 
+from lwcgen.generator.machine.colour import Prices
 from lwcgen.generator.machine.ir import (
     ANY,
     COPY,
@@ -24,9 +25,9 @@ def assign(
     code: Spilled,
     ranges: Ranges,
     proposals: list[int | None],
-    order: tuple[int, ...],
+    prices: Prices,
 ) -> list[Node]:
-    return _Assigner(selection, code, ranges, proposals, order).block(code.body)
+    return _Assigner(selection, code, ranges, proposals, prices).block(code.body)
 
 
 class _Assigner:
@@ -36,12 +37,12 @@ class _Assigner:
         code: Spilled,
         ranges: Ranges,
         proposals: list[int | None],
-        order: tuple[int, ...],
+        prices: Prices,
     ) -> None:
         self.selection, self.sources, self.ranges = selection, code.sources, ranges
-        self.proposals = proposals
+        self.proposals, self.pairs = proposals, prices.pairs
         proposed = set(proposals)
-        self.order = sorted(order, key=lambda register: register not in proposed)
+        self.order = sorted(prices.order, key=lambda register: register not in proposed)
         self.where: dict[int, int] = {}  # the register of each live value
         self.holder: dict[int, int] = {}  # the value in each occupied register
         self.position = 0  # counts as `Ranges` does
@@ -253,11 +254,17 @@ class _Assigner:
 
     def break_cycle(self, pending: dict[int, int], spare: list[int]) -> None:
         register, source = next(iter(pending.items()))
-        reader = next(each for each in pending if pending[each] == register)
+        readers = {source: reader for reader, source in pending.items()}
         if spare:
-            self.code.append(Instruction(COPY, (spare[0],), (register,), (), self.note))
-            pending[reader] = spare[0]
+            asides = {register: spare[0]}
+            twins = [each for each in spare if each ^ 1 in spare and not (each ^ register) & 1]
+            if self.pairs and twins and pending.get(register ^ 1) == source ^ 1 != register:
+                asides = {register: twins[0], register ^ 1: twins[0] ^ 1}
+            for held, aside in asides.items():
+                self.code.append(Instruction(COPY, (aside,), (held,), (), self.note))
+                pending[readers[held]] = aside
             return
+        reader = readers[register]
         both = (register, source)
         self.code.append(Instruction(EXCHANGE, both, both, (), self.note))
         del pending[register]

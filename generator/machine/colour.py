@@ -1,8 +1,7 @@
 """Proposes a register for each virtual register.
 
-Ranges that are tied or copied merge into webs, the most often run first. Webs then take registers,
-the most constrained first. A web that fits nowhere is cut up; what still fits nowhere gets no
-proposal, and `assign` makes room for it.
+Webs take registers, the most constrained first. One that fits nowhere is cut up where that costs
+least; what still fits nowhere gets no proposal, and `assign` makes room for it.
 """
 
 from __future__ import annotations
@@ -11,10 +10,13 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
+from lwcgen.generator.machine.coalesce import Partition
 from lwcgen.generator.machine.ir import mask_of
 from lwcgen.generator.machine.ranges import Move, Ranges, span
 
 _PAIRING_DISTANCE = 12  # instructions between two copies that may become one
+_NEIGHBOURS = 8  # and other copies
+_RETRIES = 2
 
 
 class Prices(NamedTuple):
@@ -31,6 +33,8 @@ class _Web:
     register: int | None = None
     copies: list[tuple[float, _Web]] = field(default_factory=list)
     quads: list[_Quad] = field(default_factory=list)
+    mates: dict[_Web, None] = field(default_factory=dict)  # those of `quads`
+    favours: list[tuple[int, float]] = field(default_factory=list)  # masks, and what they save
 
 
 class _Quad(NamedTuple):
@@ -42,96 +46,57 @@ class _Quad(NamedTuple):
     diagonal: _Web
 
 
-def colour(ranges: Ranges, prices: Prices, seed: int) -> list[int | None]:
-    """Seed 0 takes choices in their natural order; other seeds shuffle them."""
-    return _Colouring(ranges, prices, Random(seed) if seed else None).proposals()
+def colour(
+    ranges: Ranges, partition: Partition, prices: Prices, random: Random | None
+) -> list[int | None]:
+    """Without `random`, choices are taken in their natural order."""
+    return _Colouring(ranges, partition, prices, random).proposals()
 
 
 class _Colouring:
-    def __init__(self, ranges: Ranges, prices: Prices, random: Random | None) -> None:
+    def __init__(
+        self, ranges: Ranges, partition: Partition, prices: Prices, random: Random | None
+    ) -> None:
         self.ranges, self.prices, self.random = ranges, prices, random
         self.everything = mask_of(prices.order)
-        self.busy = dict.fromkeys(prices.order, 0)
-        self.webs = [
-            _Web([value], live, allowed & self.everything)
-            for value, (live, allowed) in enumerate(zip(ranges.range, ranges.allowed, strict=True))
-        ]
+        self.busy = {register: partition.busy[1 << register] for register in prices.order}
+        self.webs: list[_Web] = []
+        roots: dict[int, _Web] = {}
+        for value in range(len(ranges.range)):
+            root = partition.find(value)
+            if root not in roots:
+                allowed = partition.allowed[root]
+                fixed = allowed.bit_length() - 1 if allowed.bit_count() == 1 else None
+                roots[root] = _Web([], partition.range[root], allowed, fixed)
+            roots[root].members.append(value)
+            self.webs.append(roots[root])
+        for value, favour in ranges.favoured.items():
+            self.webs[value].favours.append(favour)
+        self.waiting = [web for web in roots.values() if web.register is None]
 
     def proposals(self) -> list[int | None]:
-        self.reserve()
-        self.coalesce()
         self.relate()
-        waiting = [web for web in dict.fromkeys(self.webs) if web.register is None]
+        waiting, reserved = self.waiting, self.busy.copy()
         if self.random and self.random.random() < 0.5:
             self.random.shuffle(waiting)
-        waiting.sort(key=self.urgency)
+        waiting.sort(key=_urgency)
         failed = [web for web in waiting if not self.place_with_mates(web)]
+        for _ in range(_RETRIES):
+            if not failed:
+                break
+            # Those that found no room go first.
+            waiting = list(dict.fromkeys(failed + waiting))
+            self.busy = reserved.copy()
+            for web in waiting:
+                web.register = None
+            failed = [web for web in waiting if not self.place_with_mates(web)]
         for web in failed:
             self.cut(web)
         return [web.register for web in self.webs]
 
-    def urgency(self, web: _Web) -> tuple[float, ...]:
-        favoured = sum(self.ranges.favoured.get(each, (0, 0))[1] for each in web.members)
-        paired = max((quad.weight for quad in web.quads), default=0)
-        return -paired, web.allowed.bit_count(), -favoured
-
     def take(self, web: _Web, register: int) -> None:
         web.register = register
         self.busy[register] |= web.range
-
-    def reserve(self) -> None:
-        """Places what has no choice. Where two collide, the longer is to be moved away."""
-        fixed = [web for web in self.webs if web.allowed.bit_count() == 1]
-        for web in sorted(fixed, key=lambda web: web.range.bit_count()):
-            register = web.allowed.bit_length() - 1
-            if self.busy[register] & web.range:
-                readable = self.ranges.readable[web.members[0]] & self.everything
-                web.allowed = self.everything if readable == web.allowed else readable
-            else:
-                self.take(web, register)
-
-    def coalesce(self) -> None:
-        affinities = list(self.ranges.affinities)
-        if self.random:
-            self.random.shuffle(affinities)
-        # A tie that may commute is settled after those that may not, and after the back edge.
-        affinities.sort(key=lambda each: (-each.weight, each.rank + 1.5 * (len(each.sources) - 1)))
-        webs = self.webs
-        for _, _, result, sources in affinities:
-            if len(sources) > 1:
-                if webs[result] is webs[sources[1]]:
-                    continue
-                sources = self.ordered(result, sources)
-            for source in sources:
-                if self.merge(webs[result], webs[source]):
-                    break
-
-    def ordered(self, result: int, sources: tuple[int, ...]) -> tuple[int, ...]:
-        if self.random and self.random.random() < 0.3:
-            return sources[::-1]
-        start = self.ranges.start
-        if self.webs[result].allowed != self.everything:  # constrain the shorter range
-            return tuple(sorted(sources, key=lambda source: -start[source]))
-        return tuple(sorted(sources, key=start.__getitem__))
-
-    def merge(self, one: _Web, other: _Web) -> bool:
-        if one is other:
-            return True
-        if not one.allowed & other.allowed or one.range & other.range:
-            return False
-        for fixed, free in ((one, other), (other, one)):
-            if fixed.register is not None and free.register is None:
-                if self.busy[fixed.register] & free.range:
-                    return False
-                self.take(free, fixed.register)
-        if len(one.members) < len(other.members):
-            one, other = other, one
-        one.members += other.members
-        one.range |= other.range
-        one.allowed &= other.allowed
-        for member in other.members:
-            self.webs[member] = one
-        return True
 
     def relate(self) -> None:
         """Notes the copies that remain, and matches them up in twos."""
@@ -142,37 +107,42 @@ class _Colouring:
             webs[move.source].copies.append((move.weight, webs[move.result]))
         if not self.prices.pairs:
             return
-        unmatched: list[Move] = []
-        for move in moves:
-            if self.random and self.random.random() < 0.1:
+        jitter = self.random.random if self.random and self.random.random() < 0.6 else float
+        unmatched = dict(enumerate(moves))
+        for index in sorted(unmatched, key=lambda index: -moves[index].weight):
+            if unmatched.pop(index, None) is None:
                 continue
-            unmatched = [
-                each
-                for each in unmatched
-                if each.run == move.run and move.position - each.position <= _PAIRING_DISTANCE
+            options = [
+                (kinship - 0.01 * abs(other - index) + 0.1 * jitter(), other)
+                for other in range(index - _NEIGHBOURS, index + _NEIGHBOURS + 1)
+                if other in unmatched
+                and (kinship := self.kinship(moves[min(index, other)], moves[max(index, other)]))
             ]
-            partner = next((each for each in reversed(unmatched) if self.match(each, move)), None)
-            if partner is None:
-                unmatched.append(move)
-            else:
-                unmatched.remove(partner)
+            if options:
+                _, other = max(options)
+                del unmatched[other]
+                self.match(moves[min(index, other)], moves[max(index, other)])
 
-    def match(self, first: Move, second: Move) -> bool:
-        """Plans to make `second` where `first` is, if that can be."""
+    def kinship(self, first: Move, second: Move) -> int:
+        """How well `second` could be made together with `first`, and where that is; 0 if not."""
+        if first.run != second.run or second.position - first.position > _PAIRING_DISTANCE:
+            return 0
+        if self.ranges.start[second.source] >= first.position:
+            return 0
         a, b = self.webs[first.result], self.webs[second.result]
         c, d = self.webs[first.source], self.webs[second.source]
-        early = span(first.position, second.position)
-        if a is b or c is d or a is d or b is c or b.range & early:
-            return False
-        if self.ranges.start[second.source] >= first.position:
-            return False
-        if not (_may_pair(a, b) and _may_pair(c, d)):
-            return False
+        if a is b or c is d or a is d or b is c or b.range & span(first.position, second.position):
+            return 0
+        return _kinship(a, b) * _kinship(c, d)
+
+    def match(self, first: Move, second: Move) -> None:
+        a, b = self.webs[first.result], self.webs[second.result]
+        c, d = self.webs[first.source], self.webs[second.source]
         if b.register is None:
-            b.range |= early
+            b.range |= span(first.position, second.position)
         for web, *others in ((a, b, c, d), (b, a, d, c), (c, d, a, b), (d, c, b, a)):
             web.quads.append(_Quad(first.weight, *others))
-        return True
+            web.mates[others[0]] = None
 
     def place_with_mates(self, web: _Web) -> bool:
         if web.register is None and not self.place(web):
@@ -186,8 +156,7 @@ class _Colouring:
         return bool(web.allowed >> register & 1) and not self.busy[register] & web.range
 
     def place(self, web: _Web) -> bool:
-        busy, first_use = self.busy, self.prices.first_use
-        favours = [self.ranges.favoured[x] for x in web.members if x in self.ranges.favoured]
+        busy, first_use, favours = self.busy, self.prices.first_use, web.favours
         indifferent = not (web.quads or web.copies or favours)
         best, best_gain = None, 0.0
         for register in self.prices.order:
@@ -219,34 +188,44 @@ class _Colouring:
         return weight if self.fits(mate, register ^ 1) else 0
 
     def cut(self, web: _Web) -> None:
-        """Places a web in pieces, each as long as some register is free."""
+        """Merges its members anew, the most valuable affinity first, while there is room."""
         if web.register is not None:
             return
-        ranges = self.ranges
-        pieces: list[_Web] = []
-        for value in sorted(web.members, key=ranges.start.__getitem__):
+        ranges, webs = self.ranges, self.webs
+        for value in web.members:
             alone = _Web([value], ranges.range[value], ranges.allowed[value] & self.everything)
             if not self.has_room(alone):
                 alone.allowed = self.everything
-            if pieces:
-                last = pieces[-1]
-                longer = _Web([*last.members, value], last.range | alone.range, alone.allowed)
-                longer.allowed &= last.allowed
-                if self.has_room(longer):
-                    pieces[-1] = longer
-                    continue
-                self.place(last)
-            pieces.append(alone)
-        self.place(pieces[-1])
-        for piece in pieces:
-            for value in piece.members:
-                self.webs[value] = piece
+            webs[value] = alone
+        members = set(web.members)
+        inner = [each for value in web.members for each in ranges.affinities_of(value)]
+        for affinity in sorted(inner, key=lambda each: (-each.weight, each.rank)):
+            for source in members.intersection(affinity.sources):
+                one, other = webs[affinity.result], webs[source]
+                both = _Web([], one.range | other.range, one.allowed & other.allowed)
+                if one is not other and self.has_room(both):
+                    both.members = one.members + other.members
+                    for value in both.members:
+                        webs[value] = both
+        for piece in dict.fromkeys(webs[value] for value in web.members):
+            self.place(piece)
 
     def has_room(self, web: _Web) -> bool:
         return any(self.fits(web, register) for register in self.prices.order)
 
 
-def _may_pair(one: _Web, other: _Web) -> bool:
+def _urgency(web: _Web) -> tuple[float, ...]:
+    paired = max((quad.weight for quad in web.quads), default=0)
+    return -paired, web.allowed.bit_count(), -sum(weight for _, weight in web.favours)
+
+
+def _kinship(one: _Web, other: _Web) -> int:
+    """2 if they are a pair already, 1 if they could become one, else 0."""
     evens = 0x5555_5555_5555_5555
     neighbours = (one.allowed & evens) << 1 | one.allowed >> 1 & evens
-    return bool(neighbours & other.allowed)
+    if not neighbours & other.allowed:
+        return 0
+    if other in one.mates or None not in (one.register, other.register):
+        return 2
+    rivals = ((mate, b) for a, b in ((one, other), (other, one)) for mate in a.mates)
+    return int(not any(mate.range & web.range for mate, web in rivals))

@@ -6,6 +6,7 @@ ranges interfere exactly if their AND is not zero.
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 from lwcgen.generator.backend import Goal
@@ -26,6 +27,11 @@ class Affinity(NamedTuple):
     rank: int  # among equal weights, lower ranks go first
     result: int
     sources: tuple[int, ...]
+
+    @property
+    def is_forced(self) -> bool:
+        """A tie that leaves no choice."""
+        return self.rank == 0 and len(self.sources) == 1
 
 
 class Move(NamedTuple):
@@ -64,6 +70,16 @@ class Ranges:
         assert isinstance(entry, Instruction) and entry.opcode is ENTRY
         for value in entry.results:
             self.allowed[value] = 1 << arrivals[code.sources[value]]
+
+    def affinities_of(self, result: int) -> list[Affinity]:
+        return self._by_result.get(result, [])
+
+    @cached_property
+    def _by_result(self) -> dict[int, list[Affinity]]:
+        found: dict[int, list[Affinity]] = {}
+        for affinity in self.affinities:
+            found.setdefault(affinity.result, []).append(affinity)
+        return found
 
     def lives_after(self, value: int, position: int) -> bool:
         return bool(self.range[value] >> position & 1)

@@ -92,7 +92,7 @@ class _Spiller:
             if operand not in resident:
                 self.fetch(operand, operands)
         upcoming.update(zip(operands, operand_uses, strict=True))
-        if opcode.commutes and opcode.ties and operand_uses[0] < operand_uses[1]:
+        if opcode.commutes and opcode.ties and self.gives_up_second(operands, operand_uses):
             operands = (operands[1], operands[0], *operands[2:])
         names = [resident[operand] for operand in operands]
         for _, tied in opcode.ties:
@@ -110,6 +110,13 @@ class _Spiller:
                 opcode, results, tuple(names), instruction.immediates, self.note, "", instruction
             )
         )
+
+    def gives_up_second(self, operands: tuple[int, ...], uses: list[int]) -> bool:
+        """Which of two to overwrite. Of two that live on, the newer is likelier to be in a pair."""
+        resident = self.state.resident
+        if NEVER in uses[:2] or len(resident) >= self.limit:
+            return uses[1] > uses[0]
+        return resident[operands[1]] > resident[operands[0]]
 
     def define(self, values: tuple[int, ...], uses: list[int]) -> tuple[int, ...]:
         names = tuple([self.name(value) for value in values])

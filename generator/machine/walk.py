@@ -6,7 +6,7 @@ an access always wants the same position, and a pass must end one stride further
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from lwcgen.generator.plan.ir import Buffer, Loop, Operation, Statement, Table
 
 Base = Buffer | Table
 _BEAM = 4
+_LOOKAHEAD = 16  # accesses
 
 
 class Mode(NamedTuple):
@@ -84,9 +85,16 @@ def routes(body: list[Statement], depth: int = 0) -> dict[Base, Route]:
     return found
 
 
+def _stops(route: Route) -> Iterator[Operation]:
+    for stop in route:
+        if isinstance(stop, Visit):
+            yield from _stops(stop.head + stop.tail)
+        else:
+            yield stop
+
+
 def _first(route: Route) -> Operation:
-    stop = route[0]
-    return _first(stop.head + stop.tail) if isinstance(stop, Visit) else stop
+    return next(_stops(route))
 
 
 class _Path(NamedTuple):
@@ -100,7 +108,7 @@ class _Path(NamedTuple):
 
 
 def plan_walk(route: Route, addressing: Addressing, goal: Goal) -> Walk:
-    planner = _Planner(addressing, goal)
+    planner = _Planner(route, addressing, goal)
     starts = planner.approaches(_first(route)) if addressing.placed_freely else [0]
     paths = planner.follow(route, {start: _Path(0, decision=start) for start in starts}, 1)
     best = min(paths.values(), key=_cost)
@@ -126,8 +134,14 @@ def _cost(path: _Path) -> float:
 
 
 class _Planner:
-    def __init__(self, addressing: Addressing, goal: Goal) -> None:
+    def __init__(self, route: Route, addressing: Addressing, goal: Goal) -> None:
         self.addressing, self.rate = addressing, goal.cycles_per_byte
+        stops = list(_stops(route))
+        offsets = [each.address.offset for each in stops if each.address]
+        self.neighbourhoods = {
+            stop: (min(ahead := offsets[index : index + _LOOKAHEAD]), max(ahead))
+            for index, stop in enumerate(stops)
+        }
 
     def adjusting(self, distance: int, times: int) -> float:
         if not distance:
@@ -138,8 +152,20 @@ class _Planner:
     def approaches(self, operation: Operation) -> list[int]:
         """The positions worth moving to for an access."""
         assert operation.address is not None
-        offset, modes = operation.address.offset, self.addressing.modes(operation)
-        return list(dict.fromkeys(offset - end for mode in modes for end in (mode.low, mode.high)))
+        modes = self.addressing.modes(operation)
+        return list(dict.fromkeys(at for mode in modes for at in self.targets(operation, mode)))
+
+    def targets(self, operation: Operation, mode: Mode) -> tuple[int, ...]:
+        """Where to stand so that `mode` reaches furthest up, and furthest down."""
+        assert operation.address is not None
+        offset = operation.address.offset
+        if mode.low == mode.high:
+            return (offset - mode.low,)
+        lowest, highest = self.neighbourhoods[operation]
+        upward, downward = lowest - mode.low, highest - mode.high
+        return tuple(
+            min(max(each, offset - mode.high), offset - mode.low) for each in (upward, downward)
+        )
 
     def follow(self, route: Route, paths: dict[int, _Path], times: int) -> dict[int, _Path]:
         for stop in route:
@@ -159,9 +185,7 @@ class _Planner:
         for mode in self.addressing.modes(operation):
             price = mode.cost.cycles * times + mode.cost.size * self.rate
             options = [(at, at) for at in paths if mode.low <= offset - at <= mode.high]
-            options.append((cheapest, offset - mode.low))
-            if mode.high != mode.low:
-                options.append((cheapest, offset - mode.high))
+            options += [(cheapest, target) for target in self.targets(operation, mode)]
             for at, moved in options:
                 cost = paths[at].cost + price + self.adjusting(moved - at, times)
                 known = onward.get(moved + mode.moves)

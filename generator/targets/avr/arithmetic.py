@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from lwcgen.generator.backend import Goal
 from lwcgen.generator.machine.builder import Builder, Limbs
@@ -10,13 +11,20 @@ from lwcgen.generator.machine.ir import Immediate, Opcode
 from lwcgen.generator.targets.avr import isa
 
 
+class Habits(NamedTuple):
+    """Choices whose worth shows only once registers are allocated."""
+
+    multiplies: bool  # which takes r0, r1 and a constant
+    masks_in_registers: bool = False  # which spares the upper registers
+    turns_right: bool = False  # for 5 to 7 bits, which may undo a renaming of limbs in a loop
+
+
 class AvrBuilder(Builder):
     moves_in_pairs = True
 
-    def __init__(self, goal: Goal, choices: dict[Hashable, int], multiplies: bool) -> None:
+    def __init__(self, goal: Goal, choices: dict[Hashable, int], habits: Habits) -> None:
         super().__init__(goal, choices)
-        self.multiplies = multiplies
-        self.masks_in_registers = False  # spares the upper registers, where many values are masked
+        self.habits = habits
 
     def recipe(self, number: int) -> tuple[Opcode, tuple[Immediate, ...]]:
         return (isa.LDI, (number,)) if number else (isa.CLR, ())
@@ -50,7 +58,7 @@ class AvrBuilder(Builder):
     def mask(self, value: int, kept: int) -> int:
         if kept in (0, 0xFF):
             return value if kept else self.constant(0)
-        if self.masks_in_registers:
+        if self.habits.masks_in_registers:
             return self.emit(isa.AND, value, self.constant(kept))
         return self.emit(isa.ANDI, value, i=[kept])
 

@@ -11,7 +11,7 @@ from lwcgen.generator.machine.select import most_live
 from lwcgen.generator.machine.target import Calls, Convention, Dialect, Target, When
 from lwcgen.generator.plan.ir import Function, Kind, Operation, operations
 from lwcgen.generator.targets.avr import frame, isa
-from lwcgen.generator.targets.avr.arithmetic import AvrBuilder
+from lwcgen.generator.targets.avr.arithmetic import AvrBuilder, Habits
 from lwcgen.generator.targets.avr.cores import Core
 from lwcgen.generator.targets.avr.pointers import assignments, in_flash
 from lwcgen.generator.targets.avr.select import (
@@ -25,6 +25,8 @@ from lwcgen.generator.targets.avr.select import (
 _BRANCH_REACH = 126  # bytes, either way
 _RELATIVE_REACH = 4094
 _SHIFTS = (Kind.SHL, Kind.SHR, Kind.ROTL, Kind.ROTL_BY, Kind.ROTR_BY)
+_POINTER_REGISTERS = 6
+_ASSIGNMENTS = 4
 _CROWDED = 9  # values at once, from which the pointers no longer fit in the free registers
 
 
@@ -58,29 +60,46 @@ class Avr(Target):
             return Cost(2 + in_flash(operation.address.base, self._environment), 2)
         if operation.table is not None:  # the index goes to r30
             return Cost(3 + in_flash(operation.table, self._environment), 4)
-        multiplies = self._core.multiplies
-        builder = AvrBuilder(goal, self._choices[goal, multiplies, False], multiplies)
+        return self._price(operation, goal, Habits(self._core.multiplies))
+
+    def _price(self, operation: Operation, goal: Goal, habits: Habits) -> Cost:
+        builder = AvrBuilder(goal, self._choices[goal, habits], habits)
         count = len(operation.operands)
         return builder.price(lambda code, operands: compute(code, operation, operands), count)
 
     def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
-        kinds = {each.kind for each in operations(function.body)}
+        """Changes one choice at a time from the likeliest, then several."""
         live = most_live(function.body)
-        crowded = live >= _CROWDED and Kind.LOOKUP in kinds
-        multiplying = [True, False] if self._core.multiplies else [False]
-        multiplying = multiplying[: 1 + (not kinds.isdisjoint(_SHIFTS))]
         ranked = assignments(function, self._environment, goal)
-        if live > len(self.registers.order) - 6:
+        if live > len(self.registers.order) - _POINTER_REGISTERS:
             ranked = [each for each in ranked if isa.Y not in each.ports.values()]
-        masking = [False, True] if live > 12 and kinds & {Kind.AND, Kind.PICK} else [False]
-        options = product(*map(enumerate, (ranked, multiplying, (crowded, not crowded), masking)))
-        for (_, each), (_, multiplies), (_, pushes), (_, masks) in sorted(
-            options, key=lambda option: sum(rank for rank, _ in option)
-        ):
-            style = Style(each.ports, multiplies, pushes, masks)
-            choices = self._choices[goal, multiplies, masks]
-            selector = AvrSelector(self._core, self._environment, style, goal, choices)
-            yield selector.select(function, each.walks)
+        plan = list(operations(function.body))
+        crowded = live >= _CROWDED and any(each.table for each in plan)
+        pushing = [crowded, not crowded] if live >= _CROWDED - 2 else [False]
+        choices = ranked[:_ASSIGNMENTS], self._habits(plan, live, goal), pushing
+        options = product(*(range(len(each)) for each in choices))
+        for pointers, habits, pushes in sorted(options, key=sum):
+            style = Style(ranked[pointers].ports, choices[1][habits], pushing[pushes])
+            memory = self._choices[goal, style.habits]
+            selector = AvrSelector(self._core, self._environment, style, goal, memory)
+            yield selector.select(function, ranked[pointers].walks)
+
+    def _habits(self, plan: list[Operation], live: int, goal: Goal) -> list[Habits]:
+        """Those that could make a difference, the likeliest first."""
+        shapes = {(each.kind, len(each.results), each.number): each for each in plan}.values()
+        shifts = [each for each in shapes if each.kind in _SHIFTS]
+
+        def prices(habits: Habits) -> list[Cost]:
+            return [self._price(each, goal, habits) for each in shifts]
+
+        plain = Habits(self._core.multiplies)
+        right = plain._replace(turns_right=True)
+        found = [right, plain] if prices(right) != prices(plain) else [plain]
+        if prices(Habits(multiplies=False)) != prices(plain):
+            found.append(Habits(multiplies=False))
+        if live > _CROWDED and any(each.kind in (Kind.AND, Kind.PICK) for each in shapes):
+            found.append(plain._replace(masks_in_registers=True))
+        return found
 
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
         return frame.finish(allocation, self._ret)

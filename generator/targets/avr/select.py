@@ -14,7 +14,7 @@ from lwcgen.generator.machine.select import Selector, extent, weighted
 from lwcgen.generator.machine.walk import Access, Base, Walk
 from lwcgen.generator.plan.ir import Buffer, Kind, Loop, Operation, Statement, Table, operations
 from lwcgen.generator.targets.avr import isa, picks, shifts
-from lwcgen.generator.targets.avr.arithmetic import AvrBuilder
+from lwcgen.generator.targets.avr.arithmetic import AvrBuilder, Habits
 from lwcgen.generator.targets.avr.cores import Core
 from lwcgen.generator.targets.avr.isa import Port, Y, Z
 from lwcgen.generator.targets.avr.pointers import in_flash
@@ -64,9 +64,8 @@ class Style:
     """The choices that only trying can settle."""
 
     ports: dict[Base, Port]
-    multiplies: bool
+    habits: Habits
     pushes: bool  # what waits for the end of the function waits on the stack
-    masks_in_registers: bool
 
 
 @dataclass(slots=True)
@@ -87,9 +86,8 @@ class AvrSelector(AvrBuilder, Selector):
         goal: Goal,
         choices: dict[Hashable, int],
     ) -> None:
-        super().__init__(goal, choices, style.multiplies)
+        super().__init__(goal, choices, style.habits)
         self.core, self.environment, self.style = core, environment, style
-        self.masks_in_registers = style.masks_in_registers
         self.holders: dict[Port, Base | _Lookups] = {}
         self.parked: dict[Base, Limbs] = {}  # a holder's copy outside its port, while it is valid
         self.pushed = False
