@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lwcgen.dsl.errors import Source, SpecError, SpecWarning, UsageError, blaming
-from lwcgen.dsl.history import History
+from lwcgen.dsl.history import History, KeyRemains
 from lwcgen.dsl.interpreter import Interpreter
 from lwcgen.dsl.inverse.derivation import derive
 from lwcgen.dsl.ir import Node, Routine
@@ -38,6 +38,7 @@ class Cipher:
     schedule: tuple[Node, ...] = field(repr=False)  # starts with `key`; empty without one
     encryption: Routine = field(repr=False)
     history: History = field(repr=False)  # of `encryption`
+    key_remains: KeyRemains = field(repr=False)
     written_decryption: Routine | None = field(repr=False)
 
     @property

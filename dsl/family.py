@@ -61,6 +61,7 @@ class Family:
             schedule=tuple(traces.schedule),
             encryption=traces.routines["encrypt"],
             history=traces.histories["encrypt"],
+            key_remains=traces.key_remains,
             written_decryption=traces.routines.get("decrypt"),
         )
 

@@ -1,4 +1,4 @@
-"""How the words of the block changed while `encrypt` ran, which the trace alone does not say."""
+"""What became of the variables while a spec ran, which its trace alone does not say."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +17,16 @@ class Update(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class History:
+    """Of the block, in one direction."""
+
     initial: tuple[Node, ...]  # in memory order, like `final`
     updates: tuple[Update, ...]
     final: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class KeyRemains:
+    """The key-only words that variables hold when `schedule` and `encrypt` end."""
+
+    registers: tuple[Node, ...] = ()  # of the variables that were updated, the largest first
+    round_keys: tuple[Node, ...] = ()

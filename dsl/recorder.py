@@ -25,10 +25,12 @@ def whole(node: Node) -> Piece:
 class Recorder:
     """Folds what is constant, leaves out wires that change nothing, and records the rest."""
 
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: Origin, earlier: Iterable[Node] = ()) -> None:
+        """Tables that `earlier` nodes have are shared with them."""
         self.origin = origin  # of the nodes to come
         self.nodes: list[Node] = []
-        self._tables: dict[Table, Table] = {}
+        tables = {id(node.table): node.table for node in earlier}
+        self._tables = {table: table for table in tables.values()}
 
     def intern(self, table: Iterable[int]) -> Table:
         """The one tuple that stands for all tables equal to this one."""
@@ -89,7 +91,7 @@ class Recorder:
 
     def name(self, node: Node, name: str) -> None:
         """Name a node that has no name yet."""
-        if not node.name and node.depends is Depends.BLOCK:
+        if not node.name and node.op is not Op.CONST:
             node.name = name
 
     def record(self, node: Node) -> Node:

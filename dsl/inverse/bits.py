@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from lwcgen.dsl import limits
 from lwcgen.dsl.inverse.segments import Segment
-from lwcgen.dsl.ir import Depends, Node, Op
+from lwcgen.dsl.ir import Node, Op
 
 ZERO, ONE = 0, 1  # the numbers of the constant bits
 
@@ -90,7 +90,7 @@ class BitGraph:
             neutral = ONE if node.op is Op.AND else ZERO
             return [_and_or(a, b, neutral) for a, b in zip(*operands, strict=True)]
         # Adding a key or a constant stays an operation even where it adds 0, as in other rounds.
-        if node.op in (Op.XOR, Op.ADD) and all(o.depends is Depends.BLOCK for o in node.operands):
+        if node.op in (Op.XOR, Op.ADD) and all(o.depends is node.depends for o in node.operands):
             pairs = zip(*operands, strict=True)
             copies = [b if a == ZERO else a if b == ZERO else None for a, b in pairs]
             if node.op is Op.XOR or None not in copies:

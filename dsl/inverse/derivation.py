@@ -19,9 +19,7 @@ def derive(
     schedule: Sequence[Node], encryption: Routine, history: History, layout: Layout
 ) -> Routine:
     """The inverse of `encryption`, or a `SpecError` at the statement that stands in the way."""
-    recorder = Recorder(encryption.block.origin)
-    for table in {id(node.table): node.table for node in (*schedule, *encryption.nodes)}.values():
-        recorder.intern(table)  # so that an involution's inverse is the table itself
+    recorder = Recorder(encryption.block.origin, (*schedule, *encryption.nodes))
     block = recorder.input(layout.bits, Depends.BLOCK, "block")
     loaded = list(map(recorder.port, layout.words_from(block), layout.names))
     values = _undo_all(encryption, history, recorder, loaded)

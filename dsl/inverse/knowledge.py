@@ -8,7 +8,7 @@ and the wires on the way mirror those of the spec.
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from lwcgen.dsl.inverse.bits import ONE, BitGraph, StuckError
+from lwcgen.dsl.inverse.bits import ONE, BitGraph
 from lwcgen.dsl.inverse.segments import Segment
 from lwcgen.dsl.ir import Node
 from lwcgen.dsl.recorder import Bit, Recorder
@@ -18,12 +18,10 @@ _Recipe = Node | list[Bit | int]  # a whole word, or single bits and constants
 
 class Knowledge:
     def __init__(self, segment: Segment, values: Mapping[Node, Node], recorder: Recorder) -> None:
-        """`values` has decryption's node for each word that the block holds after `segment`."""
+        """`values` has decryption's node for the words that `segment` reads but leaves alone."""
         self.graph = graph = BitGraph(segment)
         self.recorder = recorder
         self.live, self._inputs = _live_bits(graph, segment)
-        if not all(self.live[bit] for word in segment.before for bit in graph.bits[word]):
-            raise StuckError(loses_information=True)
         self.known = bytearray(not live for live in self.live)  # no one misses a dead bit
         self.known[: ONE + 1] = b"\1\1"
         self.news: list[Node] = []  # the nodes that have gained known bits
@@ -34,8 +32,6 @@ class Knowledge:
             if word not in graph.order and word not in unknown:
                 self._words[word] = values.get(word, word)
                 self.mark_computable(word)
-        for word in segment.after:
-            self.learn(word, values[word], range(word.width))
 
     def is_complete(self, node: Node) -> bool:
         return all(map(self.known.__getitem__, self.graph.bits[node]))

@@ -1,6 +1,6 @@
 """Recovers the words from before a segment: by undoing it and, when stuck, by the solvers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lwcgen.dsl.inverse.bits import StuckError
@@ -13,12 +13,17 @@ from lwcgen.dsl.inverse.segments import Segment
 from lwcgen.dsl.inverse.systems import Sweep, System
 from lwcgen.dsl.inverse.tables import Tabulation
 from lwcgen.dsl.inverse.undoing import Undoer
-from lwcgen.dsl.ir import Node
+from lwcgen.dsl.ir import Node, Op
 from lwcgen.dsl.recorder import Recorder
 
 _SMALL_TABLE, _LARGE_TABLE = 8, 16  # index bits
 _MOST_TABLE_WORK = 1 << 22  # gates run
-_MOST_BITS_TRIED = 1 << 17  # in the systems of one sweep
+_LINEAR = (Op.NOT, Op.XOR, Op.LINEAR)
+
+# What one sweep may spend on systems, in units of a bit that is computed linearly.
+_PATIENCE = 1 << 17
+_COST_OF_SYMBOL = 16
+_COST_OF_ATTEMPT = 1 << 11
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +36,7 @@ class Solver:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._verdicts: dict[Problem, _Verdict] = {}
+        self._patience = _PATIENCE
 
     def recover(self, segment: Segment, values: Mapping[Node, Node]) -> dict[Node, Node]:
         """Decryption's node for each word of `segment.before`, or a `StuckError`."""
@@ -38,33 +44,51 @@ class Solver:
             return {}
         self._recorder.origin = segment.updates[-1].origin
         knowledge = Knowledge(segment, values, self._recorder)
-        undoer = Undoer(knowledge)
-        undoer.run()
-        while not all(map(knowledge.is_complete, segment.before)):
-            self._solve_a_system(knowledge, Sweep(knowledge, undoer.pending))
-            undoer.run()
+        if not all(
+            knowledge.live[bit] for word in segment.before for bit in knowledge.graph.bits[word]
+        ):
+            raise StuckError(loses_information=True)
+        for word in segment.after:
+            knowledge.learn(word, values[word], range(word.width))
+        self.complete(knowledge, Undoer(knowledge), segment.before)
         return {word: knowledge.word(word) for word in segment.before}
 
+    def complete(self, knowledge: Knowledge, undoer: Undoer, wanted: Sequence[Node]) -> None:
+        """Go on until the `wanted` words are known, or raise a `StuckError`."""
+        undoer.run()
+        for word in wanted:
+            while not knowledge.is_complete(word):
+                self._solve_a_system(knowledge, Sweep(knowledge, undoer.pending))
+                undoer.run()
+
     def _solve_a_system(self, knowledge: Knowledge, sweep: Sweep) -> None:
-        budget = _MOST_BITS_TRIED
-        for system in sweep.balanced_systems():
-            if budget > 0 and self._try(system, knowledge).solution:
-                return
-            budget -= _size(system) if budget > 0 else 0
+        self._patience = _PATIENCE
+        if any(self._try(system, knowledge).solution for system in sweep.balanced_systems()):
+            return
         systems = sweep.final_systems()
         if not systems or any(len(each.variables) > each.equations for each in systems):
             raise StuckError(loses_information=True)
-        verdicts = []
+        self._patience = _PATIENCE
+        has_collision = False
         for system in systems:
-            if _size(system) <= _MOST_BITS_TRIED:
-                verdicts.append(self._try(system, knowledge))
-                if verdicts[-1].solution:
-                    return
-        raise StuckError(any(verdict.has_collision for verdict in verdicts))
+            verdict = self._try(system, knowledge)
+            if verdict.solution:
+                return
+            has_collision |= verdict.has_collision
+        raise StuckError(has_collision)
 
     def _try(self, system: System, knowledge: Knowledge) -> _Verdict:
+        if self._patience < 0:
+            return _Verdict(None)
+        nonlinear_bits = sum(node.width for node in system.nodes if node.op not in _LINEAR)
+        self._patience -= (
+            sum(node.width for node in system.nodes) + _COST_OF_SYMBOL * nonlinear_bits
+        )
+        if self._patience < 0:
+            return _Verdict(None)
         problem, words = system.pose(knowledge)
         if (verdict := self._verdicts.get(problem)) is None:
+            self._patience -= _COST_OF_ATTEMPT
             verdict = self._verdicts[problem] = _solve(problem)
         if verdict.solution:
             self._recorder.origin = words[-1].origin
@@ -78,10 +102,6 @@ class Solver:
             copies[node] = self._recorder.copy(node, [copies.get(o, o) for o in node.operands])
         for word, value, positions in solution.findings:
             knowledge.learn(words[word], copies.get(value, value), positions)
-
-
-def _size(system: System) -> int:
-    return sum(node.width for node in system.nodes)
 
 
 def _solve(problem: Problem) -> _Verdict:

@@ -12,7 +12,7 @@ from heapq import heapify, heappop, heappush
 from lwcgen.dsl.inverse.bits import ONE, ZERO
 from lwcgen.dsl.inverse.knowledge import Knowledge
 from lwcgen.dsl.inverse.problem import Gate, Problem
-from lwcgen.dsl.ir import Node
+from lwcgen.dsl.ir import Node, Op
 
 
 @dataclass(eq=False, slots=True)
@@ -24,7 +24,9 @@ class System:
     def pose(self, knowledge: Knowledge) -> tuple[Problem, list[Node]]:
         """The system as a problem, and the node that each of its words stands for."""
         graph = knowledge.graph
-        nodes = sorted(self.nodes, key=graph.order.__getitem__)
+        inverters = self._inverters(knowledge)
+        inverted = {bit for node in inverters for bit in graph.bits[node]}
+        nodes = [*inverters, *sorted(self.nodes, key=graph.order.__getitem__)]
         words = list(dict.fromkeys(word for node in nodes for word in (*node.operands, node)))
         index = {word: number for number, word in enumerate(words)}
         local = {ZERO: ZERO, ONE: ONE}
@@ -37,15 +39,33 @@ class System:
             known=frozenset(
                 number
                 for bit, number in local.items()
-                if bit > ONE and knowledge.known[bit] and knowledge.live[bit]
+                if bit > ONE
+                and knowledge.known[bit]
+                and knowledge.live[bit]
+                and bit not in inverted
             ),
             variables=frozenset(local[bit] for bit in self.variables),
         )
         return problem, words
 
+    def _inverters(self, knowledge: Knowledge) -> list[Node]:
+        """The known `~k` of `(a & k) | (b & ~k)`, which must not pass for independent of `k`."""
+        operands = dict.fromkeys(operand for node in self.nodes for operand in node.operands)
+        return [
+            node
+            for node in operands
+            if node.op is Op.NOT
+            and node not in self.nodes
+            and (inner := node.operands[0]).op is not Op.NOT
+            and inner in operands
+            and all(
+                knowledge.known[bit] and knowledge.live[bit] for bit in knowledge.graph.bits[inner]
+            )
+        ]
+
     def _gate(self, node: Node, index: dict[Node, int]) -> Gate:
         operands = tuple(index[operand] for operand in node.operands)
-        positions = tuple(self.nodes[node])
+        positions = tuple(self.nodes.get(node, range(node.width)))
         return Gate(node.op, index[node], operands, positions, node.table, node.table_name)
 
 

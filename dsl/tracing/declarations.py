@@ -1,11 +1,11 @@
 """Runs the declarations of a spec from top to bottom, for one choice of its params."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lwcgen.dsl import syntax
 from lwcgen.dsl.errors import SpecError
-from lwcgen.dsl.history import History
+from lwcgen.dsl.history import History, KeyRemains
 from lwcgen.dsl.ir import Depends, Node, Origin, Routine
 from lwcgen.dsl.layout import Layout
 from lwcgen.dsl.tracing import places, tables
@@ -34,6 +34,7 @@ class Traces:
     schedule: list[Node] = field(default_factory=list)
     routines: dict[str, Routine] = field(default_factory=dict)  # `encrypt` and `decrypt`
     histories: dict[str, History] = field(default_factory=dict)  # likewise
+    key_remains: KeyRemains = field(default_factory=KeyRemains)
 
 
 def trace(spec: syntax.Spec, instance: syntax.Instance, defines: Mapping[str, int]) -> Traces:
@@ -178,6 +179,7 @@ class _Runner:
         key_copy = {name: Variable(name, key.value) for name, key in self._keys.items()}
         self._executor.locals = key_copy | round_keys
         self._executor.run(schedule.body)
+        self._note_key_remains(schedule.body, key_copy.values(), round_keys.values())
         for name, _ in schedule.bindings:
             value = round_keys[name.text].value
             if missing := places.first_unwritten(value, name.text):
@@ -193,6 +195,8 @@ class _Runner:
         self._executor.updates = []
         initial = tuple(tracer.nodes[1:])
         self._executor.run(direction.body)
+        if direction.keyword == "encrypt":
+            self._note_key_remains(direction.body, (), ())
         tracer.origin = Origin(direction.position)
         final = tuple(word for variable in block for word in words(variable.value))
         result = tracer.port(self.traces.layouts["block"].memory_from(final))
@@ -200,3 +204,21 @@ class _Runner:
         self.traces.routines[direction.keyword] = Routine(nodes[0], nodes, result)
         updates = tuple(self._executor.updates)
         self.traces.histories[direction.keyword] = History(initial, updates, final)
+
+    def _note_key_remains(
+        self, body: syntax.Body, key_copy: Iterable[Variable], round_keys: Iterable[Variable]
+    ) -> None:
+        names = (name for each in body if isinstance(each, syntax.Let) for name in each.names)
+        variables = (*key_copy, *(self._executor.locals[name.text] for name in names))
+        updated = [variable for variable in variables if variable.is_updated]
+        updated.sort(key=lambda variable: -type_of(variable.value).bits)
+        earlier = self.traces.key_remains
+        self.traces.key_remains = KeyRemains(
+            earlier.registers + _key_only_words(updated),
+            earlier.round_keys + _key_only_words(round_keys),
+        )
+
+
+def _key_only_words(variables: Iterable[Variable]) -> tuple[Node, ...]:
+    every = (word for variable in variables for word in words(variable.value))
+    return tuple(word for word in every if word.depends is Depends.KEY)

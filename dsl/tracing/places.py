@@ -32,6 +32,7 @@ class Variable:
     unreadable: str = ""  # what it is, if it has no value where constants are computed
     may_be_unfinished: bool = False
     is_block: bool = False
+    is_updated: bool = False
     token: object = field(default_factory=object)  # marks the arrays that no one else holds
 
     def share(self) -> None:
@@ -195,6 +196,7 @@ def write(tracer: Tracer, place: Place, value: Value) -> None:
             write(tracer, part, item)
         return
     variable = place.variable
+    variable.is_updated = True
     name_words(tracer, value, str(place))
     variable.value = _replaced(tracer, variable.value, place, 0, value)
 

@@ -1,0 +1,158 @@
+"""Runs the key schedule backwards, so that decryption need not store its round keys."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lwcgen.dsl.cipher import Cipher
+from lwcgen.dsl.errors import SpecError, blaming
+from lwcgen.dsl.inverse.bits import StuckError
+from lwcgen.dsl.inverse.knowledge import Knowledge
+from lwcgen.dsl.inverse.segments import Segment
+from lwcgen.dsl.inverse.solving import Solver
+from lwcgen.dsl.inverse.undoing import Undoer
+from lwcgen.dsl.ir import Depends, Node, Op, Routine
+from lwcgen.dsl.recorder import Recorder, needed_by, whole
+
+_SHALLOW = 8  # operations between the key and a round key that is best computed forwards
+_LARGEST_STATE = 2  # times the size of the key
+
+
+@dataclass(frozen=True, slots=True)
+class Rewound:
+    saved: Node  # a wire of whole bytes, over key-only nodes of the schedule and of encryption
+    schedule: tuple[Node, ...]  # from an input like `saved` to the round keys, as they are needed
+    decryption: Routine  # reads `schedule`, and has no key-only nodes of its own
+
+
+def rewind(cipher: Cipher) -> Rewound:
+    """Raises a `SpecError` unless a state of about the key's size gives all the round keys."""
+    rewinder = _Rewinder(cipher)
+    try:
+        return rewinder.rewound(rewinder.choose_state())
+    except StuckError:
+        message = "this key schedule cannot be run backwards from a state of about the key's size"
+        position = (cipher.schedule or cipher.encryption.nodes)[-1].origin.position
+        with blaming(cipher.source):
+            raise SpecError(message, position, "use `--schedule stored`") from None
+
+
+class _Rewinder:
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+        first = 1 + len(cipher.key_layout.widths)
+        self._key_words = cipher.schedule[1:first]
+        every = (*cipher.schedule[first:], *cipher.encryption.nodes, *cipher.decryption.nodes)
+        self._nodes = _key_only(every)
+        self._body = [node for node in cipher.decryption.nodes if node.depends is Depends.BLOCK]
+        self._round_keys = _key_only([each for node in self._body for each in node.operands])
+
+    def choose_state(self) -> Sequence[Node]:
+        if not self._key_words:
+            raise StuckError(loses_information=False)
+        try:
+            return self._last_words()
+        except StuckError:
+            depth = _depths(self._nodes, lambda node: node.op is not Op.WIRE)
+            if any(depth.get(word, 0) > _SHALLOW for word in self._round_keys):
+                raise
+            return self._key_words
+
+    def _candidates(self) -> list[Node]:
+        """Words that might be saved, the most promising first."""
+        depth = _depths(self._nodes, lambda _: True)
+        deep = [node for node in reversed(self._nodes) if depth[node] > _SHALLOW]
+        remains = self._cipher.key_remains
+        declared, used = set(remains.round_keys), set(self._round_keys)
+        return [
+            *remains.registers,
+            *(node for node in deep if node in declared),
+            *(node for node in deep if node in used),
+            *self._key_words,
+        ]
+
+    def _last_words(self) -> list[Node]:
+        candidates = self._candidates()
+        recorder = self._recorder()
+        knowledge = self._knowledge(candidates, recorder)
+        solver, undoer = Solver(recorder), Undoer(knowledge)
+        state: list[Node] = []
+        key_bits, bits = self._cipher.key_layout.bits, 0
+        for word in candidates:
+            if knowledge.is_complete(word):
+                continue
+            state.append(word)
+            bits += word.width
+            if bits > _LARGEST_STATE * key_bits:
+                break
+            knowledge.learn(word, recorder.input(word.width, Depends.KEY, ""), range(word.width))
+            undoer.run()
+            if bits >= key_bits:
+                with suppress(StuckError):
+                    solver.complete(knowledge, undoer, self._round_keys)
+            if all(map(knowledge.is_complete, self._round_keys)):
+                return state
+        raise StuckError(loses_information=False)
+
+    def rewound(self, state: Sequence[Node]) -> Rewound:
+        recorder = self._recorder()
+        padding = recorder.constant(0, -sum(word.width for word in state) % 8)
+        saved = recorder.port(map(whole, (*state, padding)))
+        recorder.nodes = []
+        memory = recorder.input(saved.width, Depends.KEY, "key")
+        knowledge = self._knowledge(state, recorder)
+        low = 0
+        for word in state:
+            loaded = recorder.port([(memory, low, word.width)], word.name)
+            knowledge.learn(word, loaded, range(word.width))
+            low += word.width
+        head, recorder.nodes = recorder.nodes, []
+        Solver(recorder).complete(knowledge, Undoer(knowledge), self._round_keys)
+        steps, recorder.nodes = recorder.nodes, []
+        values: dict[Node, Node] = {}
+        taps = []
+        for word in self._round_keys:
+            recorder.origin = word.origin
+            values[word] = knowledge.word(word)
+            taps.append((values[word], recorder.nodes))
+            recorder.nodes = []
+        body = needed_by(values.values(), list(_interleaved(steps, taps)))
+        return Rewound(saved, (*head, *body), self._decryption(values))
+
+    def _decryption(self, round_keys: Mapping[Node, Node]) -> Routine:
+        original = self._cipher.decryption
+        recorder = self._recorder()
+        copies = dict(round_keys)
+        for node in self._body[1:]:
+            recorder.origin = node.origin
+            copies[node] = recorder.copy(node, [copies.get(each, each) for each in node.operands])
+        return Routine(original.block, (original.block, *recorder.nodes), copies[original.result])
+
+    def _recorder(self) -> Recorder:
+        return Recorder(self._cipher.schedule[0].origin, self._nodes)
+
+    def _knowledge(self, state: Sequence[Node], recorder: Recorder) -> Knowledge:
+        segment = Segment(self._nodes, self._key_words, [*state, *self._round_keys], ())
+        return Knowledge(segment, {}, recorder)
+
+
+def _key_only(nodes: Sequence[Node]) -> list[Node]:
+    return [node for node in dict.fromkeys(nodes) if node.depends is Depends.KEY]
+
+
+def _depths(nodes: Sequence[Node], counts: Callable[[Node], bool]) -> dict[Node, int]:
+    depth: dict[Node, int] = {}
+    for node in nodes:
+        depth[node] = counts(node) + max(depth.get(operand, 0) for operand in node.operands)
+    return depth
+
+
+def _interleaved(steps: Sequence[Node], taps: Sequence[tuple[Node, list[Node]]]) -> Iterator[Node]:
+    """Each round key's own nodes, after no more of the backward steps than it needs."""
+    number = {step: index for index, step in enumerate(steps)}
+    done = 0
+    for value, nodes in taps:
+        used = (value, *(operand for node in nodes for operand in node.operands))
+        needed = max(done, *(number.get(each, -1) + 1 for each in used))
+        yield from (*steps[done:needed], *nodes)
+        done = needed
