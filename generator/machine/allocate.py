@@ -1,6 +1,6 @@
 """Register allocation: the passes in order, and the choice among a few tries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -9,7 +9,7 @@ from lwcgen.generator.machine.assign import assign
 from lwcgen.generator.machine.coalesce import Coalescer
 from lwcgen.generator.machine.colour import Prices, colour
 from lwcgen.generator.machine.ir import Node, Selection, instructions, mask_of
-from lwcgen.generator.machine.ranges import Ranges
+from lwcgen.generator.machine.ranges import Ranges, Wish
 from lwcgen.generator.machine.registers import RegisterFile
 from lwcgen.generator.machine.spill import spill
 from lwcgen.generator.machine.uses import Uses
@@ -22,6 +22,7 @@ class Allocation:
     selection: Selection
     body: list[Node]
     slots: int  # how many registers' worth of frame it needs
+    proposals: Sequence[tuple[int, int | None]]  # for the selection's virtual registers, in order
 
     @property
     def written(self) -> int:
@@ -34,16 +35,18 @@ class Allocator:
     """Allocates one selection, in as many ways as are asked for."""
 
     def __init__(self, selection: Selection, registers: RegisterFile, goal: Goal) -> None:
-        self.selection, self._registers, self._goal = selection, registers, goal
+        self.selection, self.registers, self.goal = selection, registers, goal
         self._uses = Uses(selection)
 
     @property
     def peak(self) -> int:
         return self._uses.peak
 
-    def allocations(self, comfort: int, seeds: range) -> Iterator[Allocation]:
+    def allocations(
+        self, comfort: int, seeds: range, wishes: Mapping[int, list[Wish]]
+    ) -> Iterator[Allocation]:
         """One for each seed, with constants kept in up to `comfort` registers in all."""
-        selection, registers = self.selection, self._registers
+        selection, registers = self.selection, self.registers
         order = registers.order
         code = None
         if self.peak <= len(order):
@@ -53,8 +56,13 @@ class Allocator:
                 return
             order = tuple(each for each in order if not registers.frame >> each & 1)
             code = spill(selection, self._uses.steps, len(order), comfort)
-        ranges = Ranges(code, selection.arrivals, self._goal)
-        saving = self._goal.weigh(registers.saving)
+        ranges = Ranges(code, selection.arrivals, self.goal)
+        if wishes:
+            first_names = {old: name for name, old in reversed(list(enumerate(code.sources)))}
+            ranges.wishes += [
+                (name, wish) for old, name in first_names.items() for wish in wishes.get(old, ())
+            ]
+        saving = self.goal.weigh(registers.saving)
         first_use = {each: saving * (registers.preserved >> each & 1) for each in order}
         prices = Prices(order, first_use, registers.pairs)
         coalescer = Coalescer(ranges, mask_of(order))
@@ -62,4 +70,6 @@ class Allocator:
             random = Random(seed) if seed else None
             proposals = colour(ranges, coalescer.partition(random), prices, random)
             body = assign(selection, code, ranges, proposals, prices)
-            yield Allocation(selection, body, code.slots)
+            yield Allocation(
+                selection, body, code.slots, list(zip(code.sources, proposals, strict=True))
+            )

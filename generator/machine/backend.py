@@ -3,18 +3,22 @@
 from collections.abc import Hashable, Mapping
 
 from lwcgen.generator.backend import Cost, Goal
-from lwcgen.generator.machine.compile import Assembled, compile_function
+from lwcgen.generator.machine.compile import Assembled, compile_function, tries_for
+from lwcgen.generator.machine.imitate import harmonise
 from lwcgen.generator.machine.library import AssemblyLibrary
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import Function, Operation, Role
 
-_WORK = 400  # operations allocated for each function, over all tries
+# The operations allocated for each function, over all tries.
+_DRAFT_WORK = 300
+_FINAL_WORK = 2500
 
 
 class AssemblyBackend:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._costs: dict[Hashable, Cost] = {}
+        self._polished: dict[Assembled, Assembled] = {}
 
     @property
     def limb_widths(self) -> tuple[int, ...]:
@@ -37,7 +41,23 @@ class AssemblyBackend:
         return self._costs[shape]
 
     def compile(self, function: Function, goal: Goal) -> Assembled:
-        return compile_function(function, self._target, goal, _WORK)
+        return compile_function(function, self._target, goal, tries_for(function, _DRAFT_WORK))
 
     def link(self, functions: Mapping[Role, Assembled], goal: Goal) -> AssemblyLibrary:
-        return AssemblyLibrary(self._target, functions, goal)
+        """Only the finalists of a search are linked, so this is where more tries pay."""
+        drafts = list(dict.fromkeys(functions.values()))
+        finals = [self._polish(each) for each in drafts]
+        if self._target.calls and goal.cycles_per_byte > 1:
+            finals = harmonise(finals, self._target, goal)
+        final_of = dict(zip(drafts, finals, strict=True))
+        linked = {role: final_of[draft] for role, draft in functions.items()}
+        return AssemblyLibrary(self._target, linked, goal)
+
+    def _polish(self, draft: Assembled) -> Assembled:
+        if draft not in self._polished:
+            function, goal = draft.function, draft.allocator.goal
+            tries, results = tries_for(function, _FINAL_WORK), [draft]
+            if tries > tries_for(function, _DRAFT_WORK):
+                results.append(compile_function(function, self._target, goal, tries))
+            self._polished[draft] = min(results, key=lambda each: each.weight)
+        return self._polished[draft]

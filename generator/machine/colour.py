@@ -34,7 +34,7 @@ class _Web:
     copies: list[tuple[float, _Web]] = field(default_factory=list)
     quads: list[_Quad] = field(default_factory=list)
     mates: dict[_Web, None] = field(default_factory=dict)  # those of `quads`
-    favours: list[tuple[int, float]] = field(default_factory=list)  # masks, and what they save
+    wishes: dict[int, float] = field(default_factory=dict)  # masks, and what they save
 
 
 class _Quad(NamedTuple):
@@ -70,8 +70,9 @@ class _Colouring:
                 roots[root] = _Web([], partition.range[root], allowed, fixed)
             roots[root].members.append(value)
             self.webs.append(roots[root])
-        for value, favour in ranges.favoured.items():
-            self.webs[value].favours.append(favour)
+        for value, (mask, weight) in ranges.wishes:
+            wishes = self.webs[value].wishes
+            wishes[mask] = wishes.get(mask, 0) + weight
         self.waiting = [web for web in roots.values() if web.register is None]
 
     def proposals(self) -> list[int | None]:
@@ -156,8 +157,8 @@ class _Colouring:
         return bool(web.allowed >> register & 1) and not self.busy[register] & web.range
 
     def place(self, web: _Web) -> bool:
-        busy, first_use, favours = self.busy, self.prices.first_use, web.favours
-        indifferent = not (web.quads or web.copies or favours)
+        busy, first_use, wishes = self.busy, self.prices.first_use, web.wishes.items()
+        indifferent = not (web.quads or web.copies or wishes)
         best, best_gain = None, 0.0
         for register in self.prices.order:
             if not web.allowed >> register & 1 or busy[register] & web.range:
@@ -170,7 +171,7 @@ class _Colouring:
             else:
                 gain += sum(weight for weight, other in web.copies if other.register == register)
                 gain += sum(self.pairing(register, quad) for quad in web.quads)
-                gain += sum(weight for mask, weight in favours if mask >> register & 1)
+                gain += sum(weight for mask, weight in wishes if mask >> register & 1)
             if best is None or gain > best_gain:
                 best, best_gain = register, gain
         if best is not None:
@@ -216,7 +217,8 @@ class _Colouring:
 
 def _urgency(web: _Web) -> tuple[float, ...]:
     paired = max((quad.weight for quad in web.quads), default=0)
-    return -paired, web.allowed.bit_count(), -sum(weight for _, weight in web.favours)
+    particular = max((gain for mask, gain in web.wishes.items() if not mask & mask - 1), default=0)
+    return -particular, -paired, web.allowed.bit_count(), -sum(web.wishes.values())
 
 
 def _kinship(one: _Web, other: _Web) -> int:

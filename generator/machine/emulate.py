@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 
 from lwcgen.dsl.errors import InternalError
 from lwcgen.generator.machine.data import Bank, Placed, contents
-from lwcgen.generator.machine.ir import LABEL, BakedKeys, Immediate, Label, Line, Reference
+from lwcgen.generator.machine.ir import LABEL, BakedKeys, Immediate, Label, Line, Meaning, Reference
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.evaluate import Memory
 from lwcgen.generator.plan.ir import Buffer, Role
@@ -17,6 +17,8 @@ _STACK_TOP = 0x3FF0
 _STACK_BYTES = 0x1000
 _DATA = 0x8000
 _RETURNED = 0xFFFE  # the caller's address
+
+_Step = tuple[Meaning, tuple[int, ...], tuple[int, ...], list[int]]
 
 
 class Cpu:
@@ -77,8 +79,10 @@ class Emulator:
             each.datum: (origin if each.bank else _DATA) + each.offset for each in data
         }
 
-    def run(self, role: Role, lines: Sequence[Line], bank: Bank | None, memory: Memory) -> None:
-        """`lines` is the function, followed by every subroutine."""
+    def run(
+        self, role: Role, lines: Sequence[Line], bank: Bank | None, cycles: int, memory: Memory
+    ) -> None:
+        """`lines` is the function, followed by all shared code; `cycles` bounds the run."""
         target, convention = self._target, self._target.convention
         random = Random(0)
         cpu = Cpu()
@@ -94,7 +98,7 @@ class Emulator:
             cpu.push(_RETURNED, convention.return_bytes)
         else:
             cpu.registers[convention.link] = _RETURNED
-        self._execute(cpu, lines, bank)
+        self._execute(cpu, self._steps(lines, bank), cycles)
         for register, name in enumerate(target.registers.names):
             kept = target.registers.preserved >> register & 1 or register in convention.constants
             if kept and register != convention.link and cpu.registers[register] != before[register]:
@@ -135,11 +139,10 @@ class Emulator:
             start = (start + len(data) | 0xFF) + 0xF9  # soon across a page
         return starts
 
-    def _execute(self, cpu: Cpu, lines: Sequence[Line], bank: Bank | None) -> None:
-        steps = self._steps(lines, bank)
+    def _execute(self, cpu: Cpu, steps: list[_Step], cycles: int) -> None:
         registers = cpu.registers
         mask = (1 << self._target.convention.register_bits) - 1
-        for _ in range(sum(line.times for line in lines)):
+        for _ in range(2 * cycles):  # some instructions take no time
             meaning, results, operands, immediates = steps[cpu.pc]
             cpu.pc += 1
             outcome = meaning(cpu, *[registers[each] for each in operands], *immediates)
@@ -152,9 +155,7 @@ class Emulator:
                 return
         raise InternalError("the generated code runs for longer than predicted")
 
-    def _steps(
-        self, lines: Sequence[Line], bank: Bank | None
-    ) -> list[tuple[Callable[..., object], tuple[int, ...], tuple[int, ...], list[int]]]:
+    def _steps(self, lines: Sequence[Line], bank: Bank | None) -> list[_Step]:
         labels: dict[Immediate, int] = {}
         code = []
         for instruction, _, _ in lines:

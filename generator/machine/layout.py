@@ -12,6 +12,10 @@ def size_of(lines: Sequence[Line]) -> int:
 
 
 def lay_out(body: list[Node], target: Target, goal: Goal, times: int = 1) -> list[Line]:
+    return target.settle(_flatten(body, target, goal, times), goal)
+
+
+def _flatten(body: list[Node], target: Target, goal: Goal, times: int) -> list[Line]:
     lines: list[Line] = []
     for node in body:
         if isinstance(node, Repeat):
@@ -25,10 +29,10 @@ def _loop(loop: Repeat, target: Target, goal: Goal, times: int) -> list[Line]:
     passes, returns = times * loop.count, times * (loop.count - 1)
     start, other = Label(), Label()
     note = loop.note or f"{loop.count} passes"
-    head = [_mark(start, note, _holdings(loop, target)), *lay_out(loop.head, target, goal, passes)]
+    head = [_mark(start, note, _holdings(loop, target)), *_flatten(loop.head, target, goal, passes)]
     if not loop.tail:
         return head + target.branch(When.NOT_ZERO, start, -size_of(head), passes, returns)
-    tail = lay_out(loop.tail, target, goal, returns)
+    tail = _flatten(loop.tail, target, goal, returns)
     whole = size_of(head) + size_of(tail)
 
     skip = target.branch(When.ALWAYS, start, size_of(tail), times, times)

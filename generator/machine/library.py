@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
 
 from lwcgen.generator.backend import Figures, Frame, Goal
 from lwcgen.generator.machine.check import check, check_registers
 from lwcgen.generator.machine.compile import Assembled
 from lwcgen.generator.machine.data import Bank, bank_of, place, table_bytes
 from lwcgen.generator.machine.emulate import Emulator
-from lwcgen.generator.machine.layout import lay_out, size_of
 from lwcgen.generator.machine.listing import Routine, listing
+from lwcgen.generator.machine.program import Program
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.evaluate import Memory
 from lwcgen.generator.plan.ir import Role
+
+_SHARED = "Serves several places. Its comments are those of the first."
 
 
 class AssemblyLibrary:
@@ -21,37 +24,45 @@ class AssemblyLibrary:
     def __init__(self, target: Target, functions: Mapping[Role, Assembled], goal: Goal) -> None:
         self._target = target
         self._functions = {role: functions[role] for role in Role if role in functions}
-        self._distinct = list(dict.fromkeys(self._functions.values()))
-        needs = [each.allocation.selection.data for each in self._distinct]
-        self._data = place(needs, target)
-        self._lines = {each: lay_out(each.body, target, each.goal) for each in self._distinct}
+        distinct = list(dict.fromkeys(self._functions.values()))
+        self._data = place([each.allocation.selection.data for each in distinct], target)
+        self._program = Program([each.body for each in distinct], target, goal)
+        self._lines = dict(zip(distinct, self._program.functions, strict=True))
 
     @cached_property
     def figures(self) -> Figures:
+        program, target = self._program, self._target
+        lines = {role: self._lines[each] for role, each in self._functions.items()}
         data_bytes = table_bytes(self._data)
         data_bytes += data_bytes % 2  # code starts at an even address
+        called = target.convention.return_bytes
         return Figures(
-            cycles={role: each.cycles for role, each in self._functions.items()},
-            stack_bytes={role: each.stack_bytes for role, each in self._functions.items()},
-            flash_bytes=sum(map(size_of, self._lines.values())) + data_bytes,
-            static_ram_bytes=data_bytes if self._target.tables_in_ram else 0,
+            cycles={role: program.cycles(each) for role, each in lines.items()},
+            stack_bytes={role: called + program.stack_bytes(each) for role, each in lines.items()},
+            flash_bytes=program.size + data_bytes,
+            static_ram_bytes=data_bytes if target.tables_in_ram else 0,
             exact=True,
         )
 
     def run(self, role: Role, memory: Memory) -> None:
         function = self._functions[role]
-        self._emulator.run(role, self._lines[function], self._bank(function), memory)
+        lines = list(chain(self._lines[function], *self._program.shared.values()))
+        self._emulator.run(role, lines, self._bank(function), self.figures.cycles[role], memory)
 
     def files(self, frame: Frame) -> dict[str, bytes]:
-        routines = [self._routine(each) for each in self._distinct]
+        routines = [self._routine(each) for each in self._lines]
+        routines += [
+            Routine([f"shared_{number}"], _SHARED, lines, exported=False)
+            for number, lines in enumerate(self._program.shared.values(), 1)
+        ]
         return {f"{frame.prefix}.S": listing(self._target, routines, self._data, frame)}
 
     @cached_property
     def _emulator(self) -> Emulator:
-        for function, lines in self._lines.items():
+        for function in self._lines:
             check(function.allocation)
-            for line in lines:
-                check_registers(line.instruction)
+        for line in chain(*self._lines.values(), *self._program.shared.values()):
+            check_registers(line.instruction)
         return Emulator(self._target, self._data)
 
     def _bank(self, function: Assembled) -> Bank | None:

@@ -137,10 +137,10 @@ class _Printer:
         return immediate
 
     def sections(self, data: Sequence[Placed], baked: Mapping[str, bytes]) -> Iterator[_Section]:
-        flash = self.target.dialect.flash_section
+        flash, ram = self.target.dialect.flash_section, self.target.dialect.ram_section
         for each in data:
             is_key, is_table = isinstance(each.datum, BakedKeys), isinstance(each.datum, Table)
-            section = ".rodata" if self.target.tables_in_ram and is_table else flash
+            section = ram if self.target.tables_in_ram and is_table else flash
             rows = _rows(contents(each.datum, baked))
             yield _Section(self.symbols[each.datum], section, each.alignment, is_key, rows)
         for suffix, key in baked.items():

@@ -44,6 +44,13 @@ class Move(NamedTuple):
     source: int
 
 
+class Wish(NamedTuple):
+    """Saves `weight` if a virtual register gets one of the registers in `mask`."""
+
+    mask: int
+    weight: float
+
+
 class Ranges:
     """What colouring needs to know of each virtual register."""
 
@@ -53,7 +60,7 @@ class Ranges:
         self.start = [0] * size
         self.allowed = [ANY] * size  # by its definition and its uses, as far as they agree
         self.readable = [ANY] * size  # by its uses alone
-        self.favoured: dict[int, tuple[int, float]] = {}
+        self.wishes: list[tuple[int, Wish]] = []
         self.affinities: list[Affinity] = []
         self.moves: list[Move] = []
         self.unread = set(range(size))
@@ -131,9 +138,8 @@ class Ranges:
             sources = operands[: 1 + opcode.commutes]
             self.affinities.append(Affinity(self._move_size, 4, results[0], sources))
         if opcode.favours != ANY:
-            for value in results + operands:
-                _, gain = self.favoured.get(value, (ANY, 0.0))
-                self.favoured[value] = opcode.favours, gain + self._move_size
+            wish = Wish(opcode.favours, self._move_size)
+            self.wishes += [(value, wish) for value in results + operands]
 
     def _loop(self, loop: Repeat, times: int, run: int) -> None:
         first, outside = self._position, len(self._defined)

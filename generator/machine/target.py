@@ -42,6 +42,7 @@ class Dialect:
     before_function: tuple[str, ...] = (".balign 2",)
     type_mark: str = "@"  # as in `@function`
     pads_sections: bool = False  # the assembler rounds a section's size up to its alignment
+    ram_section: str = ".rodata"  # as `flash_section`, for tables in RAM
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +84,18 @@ class Target(ABC):
     @abstractmethod
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
         """`distance` is the bytes between the label and the branch, negative if that is back."""
+
+    def settle(self, lines: list[Line], goal: Goal) -> list[Line]:
+        """The last word on a routine once it is flat, for what depends on addresses."""
+        return lines
+
+    def padding(self, code: Sequence[Sequence[Line]], data_alignment: int, data_bytes: int) -> int:
+        """The bytes that the linker leaves between routines, and between them and the tables."""
+        return data_bytes % 2  # code follows, at an even address
+
+    def may_call(self, body: list[Node]) -> bool:
+        """Whether finished code may call subroutines, as it cannot with a live link register."""
+        return self.convention.link is None
 
     def is_banked(self, datum: Datum) -> bool:
         return bool(self.bank_bytes) and not (self.tables_in_ram and isinstance(datum, Table))

@@ -8,6 +8,8 @@ from lwcgen.generator.machine.backend import AssemblyBackend
 
 _FOLDERS = {
     "avr": "avr",
+    "cortex-m3": "thumb.cortex_m3",
+    "cortex-m0": "thumb.cortex_m0",
 }
 
 

@@ -8,6 +8,7 @@ from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.allocate import Allocation
 from lwcgen.generator.machine.ir import LABEL, Instruction, Label, Line, Node, Selection
 from lwcgen.generator.machine.select import most_live
+from lwcgen.generator.machine.sink import sink_indices
 from lwcgen.generator.machine.target import Calls, Convention, Dialect, Target, When
 from lwcgen.generator.plan.ir import Function, Kind, Operation, operations
 from lwcgen.generator.targets.avr import frame, isa
@@ -69,6 +70,7 @@ class Avr(Target):
 
     def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
         """Changes one choice at a time from the likeliest, then several."""
+        function = sink_indices(function)
         live = most_live(function.body)
         ranked = assignments(function, self._environment, goal)
         if live > len(self.registers.order) - _POINTER_REGISTERS:

@@ -1,0 +1,65 @@
+"""Gives like code in different functions the same registers, so that it can be shared."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from lwcgen.generator.backend import Goal
+from lwcgen.generator.machine.compile import Assembled, assemble, tries_for
+from lwcgen.generator.machine.ir import Instruction, instructions
+from lwcgen.generator.machine.program import Program
+from lwcgen.generator.machine.ranges import Wish
+from lwcgen.generator.machine.target import Target
+
+_SHORTEST_MATCH = 4  # instructions
+_LONGEST_FUNCTION = 1200  # bytes
+_WORK = 400  # operations allocated for each imitation
+_MOST_TRIES = 4
+
+
+def harmonise(functions: Sequence[Assembled], target: Target, goal: Goal) -> list[Assembled]:
+    """Lets each function imitate each other one, and keeps what makes the whole better."""
+    best = list(functions)
+    weight = Program([each.body for each in best], target, goal).weight
+    short = [index for index, each in enumerate(best) if each.code_bytes <= _LONGEST_FUNCTION]
+    for index in reversed(short):
+        for model in reversed([other for other in short if other != index]):
+            for imitation in _imitations(best[index], best[model], target, goal):
+                trial = [*best[:index], imitation, *best[index + 1 :]]
+                trial_weight = Program([each.body for each in trial], target, goal).weight
+                if trial_weight < weight:
+                    best, weight = trial, trial_weight
+    return best
+
+
+def _imitations(
+    follower: Assembled, model: Assembled, target: Target, goal: Goal
+) -> Iterator[Assembled]:
+    wishes: dict[int, list[Wish]] = defaultdict(list)
+    homes = dict(reversed(model.allocation.proposals))
+    for own, theirs in _alike(_selected(follower), _selected(model)):
+        gain = goal.cycles_per_byte * own.opcode.size / 2
+        pairs = zip(own.results + own.operands, theirs.results + theirs.operands, strict=True)
+        for value, like in pairs:
+            if (register := homes.get(like)) is not None:
+                wishes[value].append(Wish(1 << register, gain))
+    if wishes:
+        function = follower.function
+        seeds = range(min(tries_for(function, _WORK), _MOST_TRIES))
+        yield from assemble(function, target, follower.allocator, follower.comfort, seeds, wishes)
+
+
+def _selected(function: Assembled) -> list[Instruction]:
+    code = instructions(function.allocation.selection.body)
+    return [each for each, _ in code if each.opcode.size]
+
+
+def _alike(
+    one: list[Instruction], other: list[Instruction]
+) -> Iterator[tuple[Instruction, Instruction]]:
+    """Pairs up the instructions of the long runs that differ in their registers at most."""
+    first, second = ([(each.opcode, each.immediates) for each in code] for code in (one, other))
+    matcher = SequenceMatcher(a=first, b=second, autojunk=False)
+    for start, other_start, length in matcher.get_matching_blocks():
+        if length >= _SHORTEST_MATCH:
+            yield from zip(one[start : start + length], other[other_start:], strict=False)

@@ -1,0 +1,69 @@
+"""Moves the computation of each look-up's index down to the look-up.
+
+On a CPU that wants the index in one register, it can then be computed there.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import groupby
+
+from lwcgen.generator.plan.ir import Function, Kind, Loop, Operation, Statement, Value
+
+
+def sink_indices(function: Function) -> Function:
+    """Keeps the order of the accesses to each base, and needs no more registers than before."""
+    reads: Counter[Value] = Counter()
+    constants: set[Value] = set()
+    _count(function.body, reads, constants)
+    return replace(function, body=_block(function.body, reads, constants))
+
+
+def _count(body: list[Statement], reads: Counter[Value], constants: set[Value]) -> None:
+    for statement in body:
+        if isinstance(statement, Loop):
+            reads.update(x for each in statement.carried for x in (each.initial, each.following))
+            _count(statement.head + statement.tail, reads, constants)
+        elif statement.kind is Kind.CONST:
+            constants.update(statement.results)
+        else:
+            reads.update(statement.operands)
+
+
+def _block(body: list[Statement], reads: Counter[Value], constants: set[Value]) -> list[Statement]:
+    result: list[Statement] = []
+    for is_line, group in groupby(body, key=lambda statement: isinstance(statement, Operation)):
+        statements = list(group)
+        if is_line:
+            result += _line([x for x in statements if isinstance(x, Operation)], reads, constants)
+        for loop in statements:
+            if isinstance(loop, Loop):
+                head, tail = (_block(part, reads, constants) for part in (loop.head, loop.tail))
+                result.append(replace(loop, head=head, tail=tail))
+    return result
+
+
+def _line(line: list[Operation], reads: Counter[Value], constants: set[Value]) -> list[Operation]:
+    last_read = {value: index for index, each in enumerate(line) for value in each.operands}
+    read_here = Counter(value for each in line for value in each.operands)
+    loaded = {each.results[0] for each in line if each.kind is Kind.LOAD}
+    wanted: dict[Value, int] = {}  # indices and their ingredients, and where their look-up is
+    next_access: dict[object, int] = {}
+    places: dict[Operation, int] = {}
+
+    def is_prolonged(value: Value, until: int) -> bool:
+        if value in constants or reads[value] > read_here[value]:
+            return False
+        return last_read[value] < until and not (value in loaded and reads[value] == 1)
+
+    for index in reversed(range(len(line))):
+        operation = line[index]
+        place = wanted.get(operation.results[0], index) if len(operation.results) == 1 else index
+        if operation.address is not None:
+            base = operation.address.base
+            next_access[base] = place = min(place, next_access.get(base, place))
+        elif operation.table or sum(is_prolonged(x, place) for x in operation.operands) > 1:
+            place = index
+        places[operation] = place
+        if operation.table or place > index:
+            wanted.update({x: place for x in operation.operands if reads[x] == 1})
+    return sorted(line, key=places.__getitem__)

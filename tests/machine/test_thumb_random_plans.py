@@ -1,0 +1,70 @@
+"""Random plans give the evaluator's answers, in the emulator and on Unicorn."""
+
+from itertools import product
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.assembly import PREFIX, assert_measures_as_predicted
+from support.plans import GOALS, assert_runs_as_planned, plans, random_memory, random_plan
+
+from lwcgen.generator.backend import Environment
+from lwcgen.generator.plan import evaluate
+from lwcgen.generator.plan.ir import Buffer, Role
+from lwcgen.generator.targets import assembly_backend
+from lwcgen.toolchain import simulator
+from lwcgen.toolchain.platforms import platform_for
+
+CORES = ("cortex-m3", "cortex-m0")
+STATES = (2, 3, 4, 6, 8, 16, 40)
+ENVIRONMENTS = (
+    Environment(),
+    Environment(aligned=True),
+    Environment(aligned=True, tables_in_ram=True),
+    Environment(baked_keys=True),
+)
+SETTINGS = list(product(CORES, ENVIRONMENTS))
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(plans(32, STATES), st.sampled_from(CORES), st.booleans(), st.sampled_from(GOALS))
+def test_the_emulator_agrees_with_the_evaluator(function, core, aligned, goal):
+    assert_runs_as_planned(assembly_backend(core, None, Environment(aligned)), function, goal)
+
+
+def assert_runs_unaligned(image, function):
+    with simulator.Simulator(image) as cpu:
+        for offset in (1, 2, 3):
+            memory = random_memory(function)
+            buffers = {
+                name: simulator.Buffer(bytes(data), offset * (name is not Buffer.KEYS))
+                for name, data in memory.items()
+            }
+            cpu.call(f"{PREFIX}_{function.role.value}", *buffers.values())
+            evaluate.run(function, memory)
+            assert {name: each.contents for name, each in buffers.items()} == memory
+
+
+def measure(core, environment, seeds, folder):
+    backend, baked = assembly_backend(core, None, environment), environment.baked_keys
+    functions = [random_plan(seed, 32, STATES[seed % len(STATES)]) for seed in seeds]
+    functions = [each for each in functions if each.role is Role.ENCRYPT or not baked]
+    assert functions
+    for number, function in enumerate(functions):
+        library = assert_runs_as_planned(backend, function, GOALS[number % len(GOALS)])
+        image = assert_measures_as_predicted(library, [function], platform_for(core), folder, baked)
+        assert image.static_ram_bytes == library.figures.static_ram_bytes
+        assert baked or image.flash_bytes == library.figures.flash_bytes
+        if not environment.aligned:
+            assert_runs_unaligned(image, function)
+
+
+@pytest.mark.parametrize(("core", "environment"), SETTINGS)
+def test_unicorn_measures_what_was_predicted(core, environment, tmp_path):
+    measure(core, environment, range(10), tmp_path)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(("core", "environment"), SETTINGS)
+def test_unicorn_measures_what_was_predicted_for_many_plans(core, environment, tmp_path):
+    measure(core, environment, range(10, 80), tmp_path)
