@@ -1,11 +1,13 @@
 """Estimates for code that is not compiled yet, built on a back end's own cost of each step."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
+from itertools import groupby
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.plan.flat import Constant
-from lwcgen.generator.plan.ir import Kind, Operation, Value
+from lwcgen.generator.plan.ir import Fill, Kind, Operation, Pick, Value
 from lwcgen.generator.synthesis.circuits import Style
 
 # These write a fresh register, so they never need a copy of their operand.
@@ -34,7 +36,7 @@ class Costs:
             operation.kind,
             len(operation.results),
             operation.number,
-            operation.picks,
+            operation.picks and _outline(operation.picks),
             table and (len(table.entries), table.entry_bytes),
             address and (address.base, address.size),
         )
@@ -68,3 +70,11 @@ def _copies(operation: Operation, live: set[Value]) -> int:
     if operation.kind in _COMMUTATIVE:
         sides.append(operation.operands[count:])
     return min(sum(each in live or isinstance(each, Constant) for each in side) for side in sides)
+
+
+def _outline(picks: tuple[Pick, ...]) -> tuple[int, int, int, bool]:
+    """What the cost of a `PICK` hangs on: its bits, their runs, those in place, and any zeros."""
+    moves = [(pick[0], at - pick[1]) for at, pick in enumerate(picks) if not isinstance(pick, Fill)]
+    in_place = Counter(operand for operand, distance in moves if distance == 0)
+    runs = sum(1 for _ in groupby(moves))
+    return len(moves), runs, max(in_place.values(), default=0), Fill.ZERO in picks

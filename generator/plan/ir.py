@@ -171,3 +171,11 @@ def operations(body: list[Statement]) -> Iterator[Operation]:
             yield from operations(statement.tail)
         else:
             yield statement
+
+
+def tables_of(body: list[Statement]) -> Iterator[Table]:
+    """The table of each look-up and of each load of a constant, in the order written."""
+    for operation in operations(body):
+        table = operation.table or (operation.address and operation.address.base)
+        if isinstance(table, Table):
+            yield table

@@ -87,12 +87,12 @@ class Roller:
         folding = _Folding(line, repeat, kept)
         saved = self._costs.of_line(line[repeat.start + repeat.period : repeat.end]).size
         # A value that waits for a later pass moves along a chain, and a varying constant is loaded.
-        moves = folding.waiting + sum(
+        moves = folding.waiting + 3 * sum(
             isinstance(operand, Constant) and len(set(operand.numbers.values())) > 1
             for operation in folding.body
             for operand in operation.operands
         )
-        return saved > (_LOOP_INSTRUCTIONS + 2 * moves) * self._costs.copy.size
+        return saved > (_LOOP_INSTRUCTIONS + moves) * self._costs.copy.size
 
     def _build(
         self,
@@ -159,10 +159,15 @@ class _Folding:
                 line[index].results, line[start + (index - start) % period].results, strict=True
             )
         }
-        self.body = [self._fold(line[at:end:period]) for at in range(start, start + period)]
         later = dict.fromkeys(value for operation in line[end:] for value in operation.operands)
         later.update((value, None) for value in self._origins if value in kept)
-        self.aliases = {value: self._last(value) for value in later if value in self._origins}
+        outputs = [value for value in later if value in self._origins]
+        # What the first pass makes must wait out the whole loop; it can queue behind the inputs.
+        self._queues = [
+            value for value in self._origins if value in later and self._origins[value][1] == 0
+        ]
+        self.body = [self._fold(line[at:end:period]) for at in range(start, start + period)]
+        self.aliases = {value: self._last(value) for value in outputs}
 
     def _fold(self, instances: Sequence[Operation]) -> Operation:
         columns = zip(*(each.operands for each in instances), strict=True)
@@ -189,7 +194,11 @@ class _Folding:
             if value in self._origins:
                 return self._delayed(self._origins[value][0], column[:index])
         period = next(n for n in range(1, len(column) + 1) if column[n:] == column[:-n])
-        return column[0] if period == 1 else self._cycled(column[:period])
+        if period == 1:
+            return column[0]
+        if period == self.count and (None, column) not in self._chains and self._queues:
+            self._chains[None, column] = self._delayed(self._queues.pop(0), column)
+        return self._cycled(column[:period])
 
     def _delayed(self, value: Value, before: tuple[Value | None, ...]) -> Value:
         """The values of `before`, then `value` as it was that many passes ago."""

@@ -1,19 +1,25 @@
 """A plan as text, for tests and for whoever is debugging a pass."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from lwcgen.generator.plan.flat import Constant
-from lwcgen.generator.plan.ir import Fill, Kind, Loop, Operation, Statement, Table, Value
+from lwcgen.generator.plan.ir import Fill, Kind, Loop, Operation, Statement, Table, Value, tables_of
 
 _NUMBERED = (Kind.CONST, Kind.SHL, Kind.SHR, Kind.ROTL, Kind.XOR_IF)
 
 
-def to_text(body: list[Statement]) -> str:
-    return "\n".join(_Printer().lines(body, ""))
+def to_text(body: list[Statement], *, named: bool = True) -> str:
+    return "\n".join(_Printer(named).lines(body, ""))
+
+
+def fingerprint(body: list[Statement]) -> Hashable:
+    """Equal for plans that differ only in their names and notes."""
+    return to_text(body, named=False), tuple(tables_of(body))
 
 
 class _Printer:
-    def __init__(self) -> None:
+    def __init__(self, named: bool) -> None:
+        self._named = named
         self._numbers: dict[Value, int] = {}
 
     def lines(self, body: list[Statement], indent: str) -> Iterator[str]:
@@ -38,11 +44,13 @@ class _Printer:
         words += [operation.kind.value, *map(self._name, operation.operands)]
         if operation.kind in _NUMBERED:
             words.append(str(operation.number))
-        if operation.table:
+        if operation.table and self._named:
             words.append(operation.table.name)
         if address := operation.address:
             base = address.base.name if isinstance(address.base, Table) else address.base.value
-            words.append(f"{base}[{address.offset}{''.join(f'{n:+}' for n in address.strides)}]")
+            words.append(
+                f"{base}{8 * address.size}[{address.offset}{''.join(f'{n:+}' for n in address.strides)}]"
+            )
         words += [
             pick.value if isinstance(pick, Fill) else f"{pick[0]}.{pick[1]}"
             for pick in operation.picks

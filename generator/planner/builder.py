@@ -145,22 +145,29 @@ class Builder:
 
     def demand(self, wants: Sequence[Want], site: Hashable) -> list[Value]:
         """Computes limbs from the held atoms. `site` is the same for this step of every round."""
-        values: dict[int, Value] = {}
         self.line.step += 1
-        for demands in self._independent_groups(wants):
-            limbs, problem = _problem(demands)
-            inputs = [limb.value for limb in limbs]
-            rests = [demand.rest for demand in demands]
-            inverse = self._keying and self._keying.early and _inverse(problem, self.limb_bits)
-            if inverse:
-                inputs = [
-                    self._add_rest(value, _pull_back(rests, row), (site, demands[0].number, index))
-                    for index, (value, row) in enumerate(zip(inputs, inverse, strict=True))
-                ]
-            for demand, value in zip(demands, self._run(problem, inputs), strict=True):
-                values[demand.number] = (
-                    value if inverse else self._add_rest(value, demand.rest, (site, demand.number))
-                )
+        groups = self._independent_groups(wants)
+        maps = [(demands, *_problem(demands)) for demands in groups]
+        keyed: dict[Limb, Value] = {}
+        rests = {demand.number: demand.rest for demands in groups for demand in demands}
+        if self._keying and self._keying.early:
+            pulled: dict[Limb, list[Form]] = {}
+            for demands, limbs, problem in maps:
+                if inverse := _inverse(problem, self.limb_bits):
+                    theirs = [rests.pop(demand.number) for demand in demands]
+                    pulled.update(
+                        zip(limbs, (_pull_back(theirs, row) for row in inverse), strict=True)
+                    )
+            for index, limb in enumerate(sorted(pulled, key=lambda limb: limb.serial)):
+                keyed[limb] = self._add_rest(limb.value, pulled[limb], (site, "early", index))
+
+        # The key comes apart from the maps, so that maps which are alike also look alike.
+        values: dict[int, Value] = {}
+        for demands, limbs, problem in maps:
+            outputs = self._run(problem, [keyed.get(limb, limb.value) for limb in limbs])
+            values.update(zip((demand.number for demand in demands), outputs, strict=True))
+        for number in sorted(rests):
+            values[number] = self._add_rest(values[number], rests[number], (site, number))
         return [values[number] for number in range(len(wants))]
 
     def weigh(self, wants: Sequence[Want]) -> float:

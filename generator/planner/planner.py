@@ -48,7 +48,7 @@ class Planner:
                 pairing=recipe.pairing,
                 drifting=recipe.drifting,
             )
-            layers = self._layers(direction, layout_knobs, bool(keys.slots))
+            layers = self._layers(direction, layout_knobs)
         supply = self._running_key(direction, recipe, keys, line) if readings.running else keys
         merged = recipe.streamed_keys and readings.key is not None and not readings.running
         walk = self._walk(
@@ -102,7 +102,7 @@ class Planner:
         builder = Builder(solver, line, keying)
         return Walk(builder, forms, recipe, synthesise, self.readings.source_lines)
 
-    def _lay_out(self, direction: int, recipe: Recipe, mirrored: bool) -> Layers:
-        opposite = self._layers(ENCRYPTION, recipe, False) if mirrored else None
+    def _lay_out(self, direction: int, recipe: Recipe) -> Layers:
+        opposite = None if direction == ENCRYPTION else self._layers(ENCRYPTION, recipe)
         routine, reading = self.readings.routines[direction], self.readings.of(direction, True)
         return lay_out(routine, reading, recipe, self._solver(0, True), opposite)

@@ -1,12 +1,14 @@
 """The whole path from a cipher to one self-checked variant."""
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
-from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
+from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
 from lwcgen.generator.backend import Backend, Library
 from lwcgen.generator.backends import LOGIC_STYLES, backend_for
 from lwcgen.generator.costs import Costs
@@ -23,10 +25,23 @@ from lwcgen.generator.variant import Variant
 
 Progress = Callable[[str], None]
 
-_DESIGNS = {"speed": 2, "balanced": 3, "size": 4}
-_LINKS = 6
+_DESIGNS = {"speed": 2, "balanced": 2, "size": 3}
+_LINKS = 4
 
 
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Plans are millions of small objects with few cycles; tracing them takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collector()
 def search(cipher: Cipher, options: Options, progress: Progress | None = None) -> Variant:
     """Plans the cipher in many ways, compiles the promising plans, and checks the best.
 
@@ -87,7 +102,7 @@ def _link_best(
     ranked = objective.ranked(candidates, estimates.__getitem__)
     # Linking for size shares code, which an estimate cannot see; so each design gets its chance.
     firsts = {candidate.design: candidate for candidate in reversed(ranked)}.values()
-    chosen = [*ranked[: 1 if objective.only_speed else _LINKS]]
+    chosen = ranked[: _LINKS if objective.has_budget else 1]
     if not objective.only_speed:
         chosen += [candidate for candidate in firsts if candidate not in chosen]
     libraries = {

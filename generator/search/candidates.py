@@ -1,6 +1,6 @@
 """Compiles the functions of a design in several shapes, and puts them together."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,6 +9,7 @@ from lwcgen.generator.backend import FASTEST, Backend, Compiled, Figures, Goal
 from lwcgen.generator.plan.finish import finish
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role, operations
 from lwcgen.generator.plan.roll import Rolling
+from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.search.drafts import Design, Draft
 from lwcgen.generator.search.objective import Merit, Objective, pareto
 
@@ -48,6 +49,7 @@ class Workshop:
         self._roles = roles
         self._blocks = blocks
         self._baked = objective.options.key is not None
+        self._compiled: dict[Hashable, Compiled] = {}  # equal plans become one function
         self._parts: dict[tuple[Draft, Role], list[Part]] = {}
 
     def candidates(self, design: Design) -> Iterator[Candidate]:
@@ -113,7 +115,10 @@ class Workshop:
             if length not in lengths:
                 lengths.add(length)
                 loops = any(isinstance(statement, Loop) for statement in function.body)
-                compiled = self._backend.compile(function, draft.costs.goal)
+                same = (role.arguments, draft.costs, fingerprint(function.body))
+                if same not in self._compiled:
+                    self._compiled[same] = self._backend.compile(function, draft.costs.goal)
+                compiled = self._compiled[same]
                 yield Part(function, compiled, rolling.unroll if loops else None)
 
     def _rollings(self, draft: Draft, role: Role) -> Iterator[Rolling]:
@@ -128,8 +133,9 @@ class Workshop:
             yield Rolling(tight=True)
         small = draft.costs.goal.cycles_per_byte > 1
         period = draft.roller.longest_period
+        longest = _LONGEST_UNROLLED_BODY // (1 if is_cipher and not small else 3)
         for factor in _FACTORS[: 1 if small else None]:
-            if 0 < factor * period <= _LONGEST_UNROLLED_BODY * (2 if factor == 2 else 1):
+            if 0 < factor * period <= longest * (2 if factor == 2 else 1):
                 yield Rolling(factor)
         if is_cipher and draft.costs.goal == FASTEST and len(draft.line) <= _LONGEST_STRAIGHT_LINE:
             yield straight

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from math import inf
@@ -11,9 +12,10 @@ from typing import Any
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.finish import finish
-from lwcgen.generator.plan.ir import Operation, Role, Table, operations
+from lwcgen.generator.plan.ir import Operation, Role, operations, tables_of
 from lwcgen.generator.plan.parking import most_live, park, reload_stored
 from lwcgen.generator.plan.roll import Roller, Rolling
+from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe, Technique
@@ -23,6 +25,10 @@ from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, p
 _WORTH_TUNING = 1.7  # times the best technique's score
 _WORTH_A_CIRCUIT_SEARCH = 1.3
 _STILL_RUNNING = 1.2
+_WORTH_COMPILING = {
+    True: 1.06,
+    False: 1.4,
+}  # by whether only speed, which is easy to foresee, counts
 _ROOMY_KEY_BYTES = 640  # speed is not bought with a larger expanded key than this
 _CROWDED_BYTES = 64  # of live values, beyond which a schedule parks some in the expanded key
 
@@ -43,13 +49,12 @@ class Draft:
         return self.costs.of_line(self.line).cycles
 
     @cached_property
-    def rolled(self) -> tuple[float, frozenset[Table]]:
-        """The bytes of code, and the tables."""
+    def rolled(self) -> dict[Hashable, float]:
+        """The bytes of its code and of each table, under keys that equal ones share."""
         rolling = Rolling(tight=self.costs.goal.cycles_per_byte > 1)
-        function = finish(self.roller, rolling, Role.ENCRYPT, self.costs.limb_bits)
-        line = list(operations(function.body))
-        used = (each.table or (each.address and each.address.base) for each in line)
-        return self.costs.of_line(line).size, frozenset(t for t in used if isinstance(t, Table))
+        body = finish(self.roller, rolling, Role.ENCRYPT, self.costs.limb_bits).body
+        code = self.costs.of_line(list(operations(body))).size
+        return {fingerprint(body): code} | {table: table.size for table in tables_of(body)}
 
 
 @dataclass(eq=False)
@@ -100,8 +105,14 @@ class Drafter:
         designs = []
         if not forced:
             designs += [Design((a, b), False) for a in shortlists[0] for b in shortlists[1]]
+        recipes = dict.fromkeys(each.recipe for shortlist in shortlists for each in shortlist)
+        if not forced and not self._objective.only_speed:
+            # By one recipe the directions may share their tables, or even all their code.
+            designs += [
+                Design(tuple(self._direction(each, recipe, False, None) for each in wanted), False)
+                for recipe in recipes
+            ]
         if self._keyed:
-            recipes = dict.fromkeys(each.recipe for shortlist in shortlists for each in shortlist)
             pairs = dict.fromkeys(pair for recipe in recipes for pair in sharing_pairs(recipe))
             for first, second in pairs:
                 encryption = self._direction(ENCRYPTION, first, False, None)
@@ -113,10 +124,15 @@ class Drafter:
     def best(self, designs: list[Design], count: int) -> list[Design]:
         """About `count` of the most promising designs, which may be other drafters' too."""
         merits = {design: self.merit(design) for design in designs}
+        designs = list(merits)
         if self._objective.has_budget:
             front = pareto(designs, lambda design: merits[design][:3])
             return front[:: max(len(front) // count, 1)] + front[-1:]
-        return sorted(designs, key=lambda design: self._score(merits[design]))[:count]
+        scores = {design: self._score(merit) for design, merit in merits.items()}
+        bar = min(scores.values()) * _WORTH_COMPILING[self._objective.only_speed]
+        return [each for each in sorted(designs, key=scores.__getitem__) if scores[each] <= bar][
+            :count
+        ]
 
     def merit(self, design: Design, *, with_schedules: bool = True) -> Merit:
         drafts = [each.cipher for each in design.directions]
@@ -130,8 +146,7 @@ class Drafter:
     def _flash(self, drafts: Sequence[Draft]) -> float:
         if self._objective.only_speed:
             return 0
-        tables = frozenset().union(*(draft.rolled[1] for draft in drafts))
-        return sum(draft.rolled[0] for draft in drafts) + sum(table.size for table in tables)
+        return sum(ChainMap(*(draft.rolled for draft in drafts)).values())
 
     def _score(self, merit: Merit) -> float:
         """Under a budget, each goal explores its own end of the trade-off."""
