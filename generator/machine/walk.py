@@ -26,6 +26,7 @@ class Mode(NamedTuple):
     high: int
     moves: int
     cost: Cost  # beyond that of the cheapest way
+    step: int = 1  # which divides every displacement
 
 
 class Addressing(NamedTuple):
@@ -184,7 +185,8 @@ class _Planner:
         cheapest = min(paths, key=lambda position: paths[position].cost)
         for mode in self.addressing.modes(operation):
             price = mode.cost.cycles * times + mode.cost.size * self.rate
-            options = [(at, at) for at in paths if mode.low <= offset - at <= mode.high]
+            reach = range(mode.low, mode.high + 1, mode.step)
+            options = [(at, at) for at in paths if offset - at in reach]
             options += [(cheapest, target) for target in self.targets(operation, mode)]
             for at, moved in options:
                 cost = paths[at].cost + price + self.adjusting(moved - at, times)
