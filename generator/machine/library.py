@@ -34,12 +34,13 @@ class AssemblyLibrary:
         program, target = self._program, self._target
         lines = {role: self._lines[each] for role, each in self._functions.items()}
         data_bytes = table_bytes(self._data)
-        data_bytes += data_bytes % 2  # code starts at an even address
+        code = [*program.functions, *program.shared.values()]
+        padding = target.padding(code, self._data[0].alignment if data_bytes else 1, data_bytes)
         called = target.convention.return_bytes
         return Figures(
             cycles={role: program.cycles(each) for role, each in lines.items()},
             stack_bytes={role: called + program.stack_bytes(each) for role, each in lines.items()},
-            flash_bytes=program.size + data_bytes,
+            flash_bytes=program.size + data_bytes + padding,
             static_ram_bytes=data_bytes if target.tables_in_ram else 0,
             exact=True,
         )
