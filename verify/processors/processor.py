@@ -56,6 +56,8 @@ class Processor(ABC):
         self.executed = 0
         self.lookups: dict[str, str] = {}  # each secret-indexed load, and its table
         self._decoded: dict[int, Instruction] = {}
+        self._arms_condition: Bit = 0
+        self._arms: dict[Word, tuple[Word, Word]] = {}  # what a word is if that is set, and if not
 
     @abstractmethod
     def _enter(self) -> None:
@@ -68,6 +70,7 @@ class Processor(ABC):
     def prepare(self, memory: Memory) -> None:
         """Forgets all that the last call left."""
         self.memory = memory
+        self._arms_condition = 0
         bits = self.convention.register_bits
         self.registers = [self.graph.unknown(f"r{n}", bits) for n in range(self.register_count)]
         self.flags = {name: self.graph.unknown(f"flag {name}", 1)[0] for name in self.flag_names}
@@ -133,16 +136,7 @@ class Processor(ABC):
         if condition == 1:
             instruction.execute()
         elif condition:
-            registers, flags, tested = self.registers.copy(), self.flags.copy(), self.tested
-            self.guard = condition
-            instruction.execute()
-            self.guard = 1
-            choose = partial(words.choose, self.graph, condition)
-            self.registers = list(map(choose, self.registers, registers))
-            self.flags = {n: self.graph.mux(condition, self.flags[n], flags[n]) for n in flags}
-            if self.tested is not tested:
-                old = words.is_zero(self.graph, tested)
-                self.tested = (self.graph.mux(condition, self.flag("Z"), old) ^ 1,)
+            self._execute_guarded(instruction, condition)
 
     def load(self, address: Word, size: int, alignment: int = 1) -> Word:
         self.require_unguarded()
@@ -175,6 +169,34 @@ class Processor(ABC):
                 ]
                 return words.select(self.graph, index, products)
         return words.multiply(self.graph, a, b)
+
+    def _execute_guarded(self, instruction: Instruction, condition: Bit) -> None:
+        """A run of instructions under one condition makes one choice, and not one each."""
+        if condition != self._arms_condition:
+            self._arms_condition, self._arms = condition, {}
+        before = self._snapshot()
+        arms = [self._arms.get(word, (word, word)) for word in before]
+        self._restore([then for then, _ in arms])
+        self.guard = condition
+        instruction.execute()
+        self.guard = 1
+        merged = []
+        for old, (then, otherwise), new in zip(before, arms, self._snapshot(), strict=True):
+            if new != then:
+                if len(new) != len(otherwise):  # only whether the tested word is zero matters
+                    new, otherwise = ((words.is_zero(self.graph, w) ^ 1,) for w in (new, otherwise))
+                old = words.choose(self.graph, condition, new, otherwise)
+                self._arms[old] = (new, otherwise)
+            merged.append(old)
+        self._restore(merged)
+
+    def _snapshot(self) -> list[Word]:
+        return [self.tested, *((self.flags[name],) for name in self.flag_names), *self.registers]
+
+    def _restore(self, snapshot: list[Word]) -> None:
+        count = 1 + len(self.flag_names)
+        self.tested, self.registers = snapshot[0], snapshot[count:]
+        self.flags = {name: snapshot[n][0] for n, name in enumerate(self.flag_names, 1)}
 
     def _kept(self) -> dict[str, Word]:
         names = (*self.convention.preserved, *self.convention.zero)

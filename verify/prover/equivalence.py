@@ -29,12 +29,13 @@ class Equivalence:
         """The number of a false claim with its witness, or None once all of them are proved."""
         graph = self._graph
         spec = range(self._steps[-1] if self._steps else 0)
-        live = graph.cone(chain.from_iterable(chain.from_iterable(claims)))
+        outputs = tuple(bit for claim in claims for word in claim for bit in word)
+        live = graph.cone(outputs)
         simulation = simulate_randomly(graph, chain(spec, (n for n in live if n not in spec)))
         for number, claim in enumerate(claims):
             if patterns := simulation.differences(*claim):
                 return number, Witness.among(graph, simulation, patterns)
-        self._sweep = sweep = Sweep(graph, self._steps, simulation, self._deadline)
+        self._sweep = sweep = Sweep(graph, self._steps, outputs, simulation, self._deadline)
         for number, claim in enumerate(claims):
             if not sweep.equal(*claim):
                 suspects = sweep.unproved[:_PAIRS_TO_SEPARATE]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lwcgen.verify.logic.gf2 import combine
-from lwcgen.verify.logic.tables import Table, separate
+from lwcgen.verify.logic.tables import Table, ones, separate
 
 Form = int
 
@@ -33,6 +33,7 @@ class Forms:
         self.first_result = 1 + variables
         self._gates: list[Gate] = []  # one entry for each result
         self._products: dict[int, list[Gate]] = {}  # by likeness
+        self._likenesses: list[int] = []  # of the multiplexers, in order
         self._lookups: dict[tuple[Table, tuple[Form, ...]], Gate] = {}
         self._identities: dict[int, Form] = {}  # forms that are zero, by their length
         self._rewritten = 0
@@ -59,18 +60,31 @@ class Forms:
         self._rewritten |= 1 << zero.bit_length() - 1
         return True
 
+    def truncate(self, atoms: int) -> None:
+        """Forgets the gates that have no result among the first `atoms`."""
+        while self._gates and (gate := self._gates[-1]).first >= atoms:
+            del self._gates[gate.first - self.first_result :]
+            if gate.table:
+                del self._lookups[gate.table, gate.operands]
+            else:
+                self._products[self._likenesses.pop()].pop()
+            for atom in gate.results:
+                self._identities.pop(atom + 1, None)
+        self._rewritten &= ones(len(self))
+
     def mux(self, condition: Form, then: Form, otherwise: Form, likeness: int = 0) -> Form:
         """An atom is reused if a gate of the same `likeness`, a mere hash, has the same factors."""
         factors, rest = _as_product(condition, then, otherwise)
         if factors is None:
             return rest
-        alike = self._products.setdefault(likeness, [])
-        for gate in alike:
+        for gate in self._products.get(likeness, ()):
             its_factors, its_rest = _as_product(*map(self.reduce, gate.operands))
             if its_factors == factors:
                 return self.reduce(1 << gate.first ^ its_rest ^ rest)
-        alike.append(self._add(None, (condition, then, otherwise)))
-        return 1 << alike[-1].first
+        gate = self._add(None, (condition, then, otherwise))
+        self._products.setdefault(likeness, []).append(gate)
+        self._likenesses.append(likeness)
+        return 1 << gate.first
 
     def lookup(self, table: Table, index: Sequence[Form]) -> list[Form]:
         entry = [column & 1 for column in table.columns]

@@ -5,6 +5,9 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from enum import Enum
+from functools import reduce
+from itertools import compress
+from operator import or_
 
 from lwcgen.verify.limits import Deadline
 from lwcgen.verify.logic.gf2 import combine, set_bits
@@ -16,6 +19,7 @@ from lwcgen.verify.prover.solver import always_zero
 from lwcgen.verify.prover.window import Circuit, Window, pieces
 
 _MOST_GATES = 4000
+_MANY_IDENTITIES = 64
 _MOST_IDLE_STEPS = 32
 _MOST_SOLVER_FAILURES = 3
 
@@ -52,20 +56,19 @@ class Lemmas:
             remaining = self._examine(window, goals)
             if not remaining:
                 return True
-            if remaining == goals:
-                idle += 1
-                newest = max(form & ones(floor) for form in (*goals, *window.inputs))
-            else:
-                goals, newest, idle = remaining, min(max(remaining), 1 << floor), 0
+            idle = 0 if len(remaining) < len(goals) else idle + 1
+            # A goal that no longer reaches into the window has no use for what lies behind it.
+            behind = window.inputs if max(remaining) >> floor else ()
+            goals, newest = remaining, max(form & ones(floor) for form in (*remaining, *behind))
         return not goals
 
     def _examine(self, window: Window, goals: list[Form]) -> list[Form]:
         """Returns what is left of the goals."""
-        exhausted = self._enumerate(window)
+        exhausted = self._enumerate(window, reduce(or_, goals))
         remaining = self._open(goals, Method.ENUMERATION)
-        if remaining == goals and not exhausted and self._solver_failures < _MOST_SOLVER_FAILURES:
-            self._solve(window, goals)
-            return self._open(goals, Method.SOLVER)
+        if remaining and not exhausted and self._solver_failures < _MOST_SOLVER_FAILURES:
+            self._solve(window, remaining)
+            return self._open(remaining, Method.SOLVER)
         return remaining
 
     def _open(self, goals: Sequence[Form], method: Method) -> list[Form]:
@@ -73,12 +76,15 @@ class Lemmas:
         self.closed[method] += len(goals) - len(remaining)
         return remaining
 
-    def _enumerate(self, window: Window) -> bool:
+    def _enumerate(self, window: Window, wanted: int) -> bool:
         """Learns the identities of the window's small pieces; true if all of them were small."""
         exhausted = True
         for piece in pieces(window.circuit):
             zeros = identities(piece.circuit)
             exhausted &= zeros is not None
+            if zeros and len(zeros) > _MANY_IDENTITIES:  # then only those that rewrite a goal
+                pivots = (window.outward([piece.atoms[zero.bit_length() - 1]]) for zero in zeros)
+                zeros = tuple(compress(zeros, (pivot & wanted for pivot in pivots)))
             for zero in zeros or ():
                 self._forms.learn(window.outward(piece.atoms[atom] for atom in set_bits(zero)))
         return exhausted

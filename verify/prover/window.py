@@ -100,7 +100,8 @@ class Window:
     def inward(self, goal: Form) -> Form | None:
         """A goal over the circuit's atoms, unless it has terms that the circuit does not see."""
         leaf = self._span.find(goal & self._below)
-        return None if leaf is None else self._inward(goal, leaf)
+        seen = all(self._floor + n in self._numbers for n in set_bits(goal >> self._floor))
+        return self._inward(goal, leaf) if seen and leaf is not None else None
 
     def outward(self, atoms: Iterable[int]) -> Form:
         """The XOR of some of the circuit's atoms, as a form of the whole."""
