@@ -23,23 +23,23 @@ class Objects:
     def __add__(self, other: "Objects") -> "Objects":
         return Objects(self.platform, self.contents + other.contents)
 
-    def exported(self) -> list[str]:
-        """The global symbols that these objects define."""
+    def exported(self) -> dict[str, int]:
+        """The global symbols that these objects define, with their sizes where they say."""
         from elftools.elf.elffile import ELFFile
         from elftools.elf.sections import SymbolTableSection
 
-        return [
-            symbol.name
+        return {
+            symbol.name: symbol["st_size"]
             for contents in self.contents
             for table in ELFFile(BytesIO(contents)).iter_sections()
             if isinstance(table, SymbolTableSection)
             for symbol in table.iter_symbols()
             if symbol["st_info"]["bind"] != "STB_LOCAL" and symbol["st_shndx"] != "SHN_UNDEF"
-        ]
+        }
 
     def link(self, roots: Iterable[str] | None = None, origin: int | None = None) -> Image:
         """What is reachable from `roots` (by default every global), with flash from `origin`."""
-        kept = self.exported() if roots is None else list(roots)
+        kept = list(self.exported() if roots is None else roots)
         if not kept:
             raise BuildError("the sources define no global symbol")
         platform = self.platform
@@ -71,6 +71,24 @@ def compile_sources(
 def build(sources: Iterable[Path], platform: Platform, flags: Sequence[str] = ()) -> Image:
     """Loose `.S` and `.c` files as one image that keeps all their global symbols."""
     return compile_sources(sources, platform, flags).link()
+
+
+def compile_text(text: str, platform: Platform, flags: Sequence[str] = ()) -> Objects:
+    with TemporaryDirectory(prefix="lwcgen-") as scratch:
+        source = Path(scratch, "source.c")
+        source.write_text(text)
+        return compile_sources([source], platform, flags)
+
+
+def evaluate(
+    expressions: Sequence[str], header: Path, platform: Platform, flags: Sequence[str] = ()
+) -> list[int]:
+    """The values of constant C expressions over a header, such as the sizes of its types."""
+    arrays = {f"lwcgen_probe_{number}": text for number, text in enumerate(expressions)}
+    source = "".join(f"char {name}[({text}) + 1] = {{0}};\n" for name, text in arrays.items())
+    included = ["-include", "stdint.h", "-include", str(header.absolute())]
+    sizes = compile_text(source, platform, [*flags, *included]).exported()
+    return [sizes[name] - 1 for name in arrays]
 
 
 def _compile(source: Path, platform: Platform, flags: Sequence[str]) -> bytes:

@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
 
 from lwcgen.dsl.errors import LwcgenError, UsageError
+from lwcgen.toolchain.documents import decode
 
 FORMAT = "lwcgen-manifest"
 VERSION = 1
@@ -135,7 +135,7 @@ def _from_document(document: dict[str, Any], path: Path) -> Manifest:
     if version != VERSION:
         raise _damaged(path, "`version` is missing or wrong")
     try:
-        manifest: Manifest = _decode(Manifest, document, "")
+        manifest = decode(Manifest, document)
     except ValueError as error:
         raise _damaged(path, str(error)) from error
     if manifest.file_name != path.name:
@@ -149,25 +149,3 @@ def _from_document(document: dict[str, Any], path: Path) -> Manifest:
 
 def _damaged(path: Path, reason: str) -> ManifestError:
     return ManifestError(f"{path}: damaged manifest: {reason}; restore it, or generate again")
-
-
-def _decode(kind: Any, value: Any, where: str) -> Any:
-    """A JSON value as the annotated type. Unknown members are additions that can be ignored."""
-    origin, arguments = get_origin(kind), get_args(kind)
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        return _decode_record(kind, value, f"{where}." if where else "")
-    if origin is Mapping and isinstance(value, dict):
-        return {key: _decode(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
-    if origin is tuple and isinstance(value, list):
-        return tuple(_decode(arguments[0], item, where) for item in value)
-    if type(value) in (arguments if origin is UnionType else (kind,)):
-        return value
-    raise ValueError(f"`{where}` has the wrong type")
-
-
-def _decode_record(kind: type, members: dict[str, Any], where: str) -> Any:
-    hints = get_type_hints(kind)
-    names = [field.name for field in fields(kind)]
-    if missing := [name for name in names if name not in members]:
-        raise ValueError(f"`{where}{missing[0]}` is missing")
-    return kind(**{name: _decode(hints[name], members[name], where + name) for name in names})

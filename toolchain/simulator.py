@@ -11,19 +11,15 @@ from dataclasses import dataclass
 from random import Random
 from typing import Self
 
-from lwcgen.dsl.errors import LwcgenError
 from lwcgen.toolchain.cpus.cpu import Cpu, Outcome, Request, SimulationError
 from lwcgen.toolchain.image import Image, Segment
+from lwcgen.toolchain.tools import DoesNotFitError
 
 CYCLE_LIMIT = 50_000_000
 BUFFER_ALIGNMENT = 8
 # The bits of a status register that a caller may leave in any state, and those it leaves set.
 ARBITRARY_BITS = {"sreg": 0x7F, "rampz": 0x01, "sr": 0x0107, "apsr": 0xF0000000}
 SET_BITS = {"sreg": 0x80}
-
-
-class OutOfRamError(LwcgenError):
-    """A call whose buffers and stack are more than the part has."""
 
 
 @dataclass(eq=False, slots=True)
@@ -139,7 +135,7 @@ class Simulator:
     def _check_room(self, function: str, places: Mapping[Buffer, Segment], stack: int) -> None:
         used = max([self.free_ram_start, *(place.stop for place in places.values())])
         if used + stack > self.cpu.ram.stop:
-            raise OutOfRamError(
+            raise DoesNotFitError(
                 f"{function} needs {used + stack - self.cpu.ram.start:,} bytes of RAM or more "
                 f"with its buffers, and {self.image.platform.name} has {len(self.cpu.ram):,}"
             )

@@ -17,6 +17,10 @@ class BuildError(LwcgenError):
     """Code that a compiler or a linker refused."""
 
 
+class DoesNotFitError(BuildError):
+    """Code, or a call, that needs more flash or RAM than the part has."""
+
+
 @dataclass(frozen=True, slots=True)
 class Tool:
     programs: tuple[str, ...]  # what it may be called on the PATH, the preferred name first
@@ -87,5 +91,6 @@ def _run(command: Sequence[str | Path], directory: Path | None) -> str:
         raise ToolMissingError(f"cannot run {command[0]}: {error.strerror}") from error
     if done.returncode:
         complaint = "\n".join(done.stderr.strip().splitlines()[:20])
-        raise BuildError(f"{name} failed:\n{complaint}")
+        too_big = re.search("will not fit in region|is not within region", complaint)
+        raise (DoesNotFitError if too_big else BuildError)(f"{name} failed:\n{complaint}")
     return done.stdout

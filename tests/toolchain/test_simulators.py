@@ -5,7 +5,8 @@ import pytest
 from lwcgen.toolchain.build import build, compile_sources
 from lwcgen.toolchain.cpus.cpu import SimulationError
 from lwcgen.toolchain.platforms import ARCHES, platform_for
-from lwcgen.toolchain.simulator import Buffer, OutOfRamError, Simulator
+from lwcgen.toolchain.simulator import Buffer, Simulator
+from lwcgen.toolchain.tools import DoesNotFitError
 
 THUMB = ".syntax unified\n.thumb\n.balign 4\n.thumb_func\n"
 
@@ -189,5 +190,5 @@ def test_other_avr_parts(simulate, mcu, cycles, stack):
     with simulate("avr", "ret", mcu) as simulator:
         result = simulator.call("f")
         assert (result.cycles, result.stack_bytes) == (cycles, stack)
-        with pytest.raises(OutOfRamError, match=f"and {mcu} has"):
+        with pytest.raises(DoesNotFitError, match=f"and {mcu} has"):
             simulator.call("f", Buffer(bytes(9000)))

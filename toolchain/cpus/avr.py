@@ -19,7 +19,7 @@ from lwcgen.toolchain.cpus.cpu import (
 )
 from lwcgen.toolchain.cpus.process import Process, ProcessEndedError, driver
 from lwcgen.toolchain.image import Image
-from lwcgen.toolchain.tools import HOST_CC, BuildError, missing
+from lwcgen.toolchain.tools import HOST_CC, BuildError, DoesNotFitError, missing
 
 SIMAVR_PACKAGES = ("libsimavr-dev", "libelf-dev")
 MAX_RANGES = 8
@@ -55,7 +55,7 @@ class Avr:
             raise ToolMissingError(f"the installed simavr does not simulate {mcu}")
         if image.flash.stop > self.flash_bytes - 2:
             self.close()
-            raise BuildError(f"{image.flash.stop:,} bytes do not fit in the flash of {mcu}")
+            raise DoesNotFitError(f"{image.flash.stop:,} bytes do not fit in the flash of {mcu}")
         flash = bytes(image.flash.address) + image.flash.contents
         self._process.send(CODE.pack(len(flash)) + flash)
 

@@ -1,0 +1,38 @@
+"""Variants that the benchmarks generate for themselves. Each is searched for only once."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lwcgen.bench.memo import remembered
+from lwcgen.dsl import Cipher
+from lwcgen.generator.emit import make_request, prepare
+from lwcgen.generator.options import Options
+from lwcgen.toolchain.manifest import Manifest
+
+
+@dataclass(frozen=True, slots=True)
+class Generated:
+    manifest: Manifest
+    files: Mapping[str, str]  # in Latin-1, which any bytes are
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        with TemporaryDirectory(prefix="lwcgen-") as scratch:
+            for name, text in self.files.items():
+                Path(scratch, name).write_bytes(text.encode("latin-1"))
+            yield Path(scratch)
+
+
+def generated(cipher: Cipher, options: Options) -> Generated:
+    """The files go into the cache, so a key in `options` must not be a secret one."""
+
+    def generate() -> Generated:
+        output = prepare(make_request(cipher, options))
+        files = {name: contents.decode("latin-1") for name, contents in output.files.items()}
+        return Generated(output.manifest, files)
+
+    spec = [cipher.source.text, cipher.instance, repr(dict(cipher.defines))]
+    return remembered(Generated, [*spec, repr(options), options.key or b""], generate)

@@ -1,0 +1,74 @@
+"""The figures of hand-written code that lwcgen is compared with.
+
+They come from FELICS 1.1.23 (Dinu, Biryukov, Großschädl, Khovratovich, Le Corre, Perrin and
+contributors, University of Luxembourg, https://www.cryptolux.org/index.php/FELICS), results of
+August 2019. No code of FELICS is used. docs/benchmarks.md says how each figure was obtained.
+"""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any, get_type_hints
+
+# The share of rounds that the best attack covered in 2015, from Dinu et al., "Triathlon of
+# Lightweight Block Ciphers for the Internet of Things".
+ROUNDS_BROKEN = {
+    "aes128": 0.70,
+    "hight": 0.69,
+    "lblock": 0.72,
+    "piccolo80": 0.56,
+    "present80": 0.84,
+    "prince": 0.83,
+    "rc5_20": 0.90,
+    "simon64_96": 0.67,
+    "speck64_96": 0.58,
+    "twine80": 0.64,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The best figure of any FELICS implementation, measured the way lwcgen measures."""
+
+    instance: str
+    arch: str
+    metric: str  # encrypt_cycles, decrypt_cycles, schedule_cycles or total_flash
+    value: int
+    holder: str  # FELICS's version number, language and compiler flags
+
+    @property
+    def held_by_assembly(self) -> bool:
+        return "ASM" in self.holder
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A published result that no other beats in flash, RAM and cycles at once."""
+
+    instance: str
+    arch: str
+    scenario: int
+    flash: int
+    ram: int
+    cycles: int
+    encrypt_schedule_cycles: int
+    encrypt_cycles: int
+    decrypt_schedule_cycles: int
+    decrypt_cycles: int
+
+
+@cache
+def records() -> list[Record]:
+    return _read("best.csv", Record)
+
+
+@cache
+def points() -> list[Point]:
+    return _read("felics.csv", Point)
+
+
+def _read(name: str, kind: type) -> list[Any]:
+    types = get_type_hints(kind)
+    rows = csv.DictReader(files(__name__).joinpath(name).read_text().splitlines())
+    return [kind(**{column: types[column](cell) for column, cell in row.items()}) for row in rows]
