@@ -40,6 +40,14 @@ class Image:
             raise BuildError(f"the code does not define `{symbol}`")
         return self.symbols[symbol]
 
+    def read(self, symbol: str, size: int) -> bytes:
+        """The first value of some data. Where an AVR address is in both memories, RAM is meant."""
+        address = self.address(symbol)
+        start, contents = next(
+            s for s in (*self.static, self.flash) if s.address <= address < s.stop
+        )
+        return contents[address - start :][:size]
+
 
 def read_image(elf: bytes, platform: Platform) -> Image:
     from elftools.elf.constants import SH_FLAGS

@@ -35,6 +35,10 @@ class Platform:
     def name(self) -> str:
         return self.mcu or self.arch
 
+    @property
+    def word_bytes(self) -> int:
+        return self.convention.register_bits // 8
+
 
 def _numbered(first: int, last: int) -> tuple[str, ...]:
     return tuple(f"r{number}" for number in range(first, last + 1))

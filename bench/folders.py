@@ -1,0 +1,132 @@
+"""From the folders that a user names to one result for each implementation in them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lwcgen.bench.emitted import emitted_subject, is_edited, recorded_cipher
+from lwcgen.bench.foreign import Foreign, foreign_sources
+from lwcgen.bench.generation import generated
+from lwcgen.bench.jobs import Failure, Progress, run_jobs
+from lwcgen.bench.measurement import SCENARIOS, Measurement, measure
+from lwcgen.bench.scenarios import with_frozen_keys
+from lwcgen.bench.subject import Subject
+from lwcgen.dsl import load
+from lwcgen.dsl.errors import InternalError, LwcgenError, UsageError
+from lwcgen.generator.options import Options
+from lwcgen.toolchain.inventory import tool_versions
+from lwcgen.toolchain.manifest import Manifest, find_manifests
+from lwcgen.toolchain.platforms import platform_for
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    scenarios: tuple[int, ...] = SCENARIOS
+    key: bytes | None = None  # for folders that have one baked in
+    flags: tuple[str, ...] = ()
+    arch: str | None = None  # for foreign and portable code, which name no CPU themselves
+    mcu: str | None = None
+    spec: str | None = None  # this and the rest are for foreign code
+    instance: str | None = None
+    sizes: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Implementation:
+    cipher: str  # implementations with the same name here are ranked as one cipher
+    origin: str  # such as "asm, speed"
+    measurement: Measurement
+
+
+def measure_folders(
+    directories: Iterable[Path], settings: Settings, say: Progress, workers: int | None = None
+) -> tuple[dict[str, Implementation], list[Failure]]:
+    jobs: dict[str, Callable[[], Implementation]] = {}
+    unusable = []
+    for directory in dict.fromkeys(directories):
+        try:
+            jobs |= _jobs_for(directory, settings)
+        except LwcgenError as error:
+            message = str(error).removeprefix(f"{directory}: ")
+            unusable.append(Failure(str(directory), message, error.exit_status))
+    results, failures = run_jobs(jobs, say, workers)
+    return results, unusable + failures
+
+
+def measure_emitted(directory: Path, manifest: Manifest, settings: Settings) -> Implementation:
+    target = manifest.target
+    elsewhere = target.arch == "portable" and settings.arch
+    platform = platform_for(
+        *((elsewhere, settings.mcu) if elsewhere else (target.arch, target.mcu))
+    )
+    tool_versions(platform.arch)
+    subject = emitted_subject(directory, manifest, platform, settings.key, settings.flags)
+    edited = is_edited(directory, manifest)
+    bake = _freeze if edited else partial(_generate_baked, manifest, settings.flags)
+    recipe = repr((edited, manifest.spec.text, manifest.options, settings.flags))
+    defines = (f"{name}={value}" for name, value in manifest.spec.defines.items())
+    origin = [target.lang, str(manifest.options.get("profile")), *(["edited"] if edited else [])]
+    return Implementation(
+        cipher=" ".join([manifest.spec.instance, *defines]),
+        origin=", ".join(origin),
+        measurement=measure(subject, settings.scenarios, bake, recipe),
+    )
+
+
+def measure_foreign(directory: Path, settings: Settings) -> Implementation:
+    assert settings.arch
+    platform = platform_for(settings.arch, settings.mcu)
+    tool_versions(platform.arch)
+    cipher = load(settings.spec, settings.instance) if settings.spec else None
+    foreign = Foreign(directory, platform, settings.flags, cipher, settings.sizes)
+    subject = foreign.subject()
+    # FELICS's code for AVR reads round keys from program memory when it is built for scenario 2.
+    reader = foreign.subject(2) if foreign.is_felics and platform.arch == "avr" else subject
+    bake = partial(_freeze, reader=reader if reader.objects != subject.objects else None)
+    return Implementation(
+        cipher=cipher.instance if cipher else directory.resolve().name,
+        origin="foreign",
+        measurement=measure(subject, settings.scenarios, bake, repr(reader.recipe)),
+    )
+
+
+def _jobs_for(directory: Path, settings: Settings) -> dict[str, Callable[[], Implementation]]:
+    if manifests := find_manifests(directory):
+        return {
+            str(directory / manifest.prefix): partial(
+                measure_emitted, directory, manifest, settings
+            )
+            for manifest in manifests
+        }
+    if not foreign_sources(directory):
+        raise UsageError("it holds no <prefix>.json that lwcgen wrote, and no .c or .S file")
+    if not settings.arch:
+        raise UsageError("lwcgen did not write this code, so say what it runs on, with --arch")
+    return {str(directory): partial(measure_foreign, directory, settings)}
+
+
+def _generate_baked(
+    manifest: Manifest, flags: tuple[str, ...], subject: Subject
+) -> tuple[Subject, str]:
+    known = {field.name for field in fields(Options)}
+    recorded: dict[str, Any] = {k: v for k, v in manifest.options.items() if k in known}
+    key = subject.vectors[-1].key
+    options = replace(Options(**recorded), only="encrypt", shared_schedule=False, key=key)
+    try:
+        variant = generated(recorded_cipher(manifest), options)
+    except InternalError:
+        raise
+    except LwcgenError:  # a budget or a pinned knob that a baked key does not go with
+        return _freeze(subject)
+    with variant.on_disk() as directory:
+        baked = emitted_subject(directory, variant.manifest, subject.objects.platform, key, flags)
+    return baked, "generated again with --only encrypt and --key"
+
+
+def _freeze(subject: Subject, reader: Subject | None = None) -> tuple[Subject, str]:
+    """`reader` is a build of the same code that takes its round keys from AVR's program memory."""
+    frozen = with_frozen_keys(subject, reader or subject, program_memory=reader is not None)
+    copied = subject.objects.platform.arch == "avr" and reader is None
+    return frozen, "its expanded key as constant data" + (", which AVR keeps in RAM" * copied)

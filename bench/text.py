@@ -1,0 +1,90 @@
+"""The outcome of `lwcgen bench`, for a terminal."""
+
+from collections.abc import Iterator
+
+from lwcgen.bench.efficiency import Supply, efficiency
+from lwcgen.bench.folders import Implementation
+from lwcgen.bench.measurement import Measurement
+from lwcgen.bench.ranking import Rank
+from lwcgen.bench.report import Report, list_tools
+from lwcgen.bench.scenarios import TITLES
+from lwcgen.bench.tables import Cell, text_table
+
+INDENT = "  "
+RANK_HEADS = ("cipher", "merit", "block", "key", "rounds broken", "devices")
+SELECTION_HEADS = ("cipher", "device", "best merit", "least memory", "fewest cycles")
+
+
+def as_text(report: Report) -> str:
+    parts = [_section(name, found, report.supply) for name, found in report.implementations.items()]
+    if len(report.implementations) > 1:
+        parts += [part for number in report.scenarios for part in _ranking(report, number)]
+    return "\n\n".join([*parts, f"Measured with {list_tools(report.tools)}."])
+
+
+def _section(name: str, found: Implementation, supply: Supply) -> str:
+    measurement, device = found.measurement, found.measurement.device
+    functions: list[list[Cell]] = [
+        [role, f.cycles, f.stack_bytes, f.flash_bytes, "" if f.constant_cycles else "cycles vary"]
+        for role, f in measurement.core.functions.items()
+    ]
+    scenarios: list[list[Cell]] = [
+        [f"{s.number}: {TITLES[s.number]}", s.cycles, s.ram_bytes, s.flash_bytes, s.note or ""]
+        for s in measurement.scenarios
+    ]
+    paragraphs = [
+        f"{name}: {found.cipher} on {device.name} ({found.origin}); cycles are {device.cycles}\n"
+        + text_table(("function", "cycles", "stack", "flash", ""), functions, INDENT),
+        "\n".join(INDENT + line for line in _totals(measurement, supply)),
+        text_table(("scenario", "cycles", "RAM", "flash", ""), scenarios, INDENT),
+    ]
+    return "\n\n".join(paragraphs)
+
+
+def _totals(measurement: Measurement, supply: Supply) -> Iterator[str]:
+    core = measurement.core
+    extras = ", ".join(f"{name} {size:,}" for name, size in measurement.extra_flash_bytes.items())
+    yield f"flash    {core.flash_bytes:,} bytes" + (
+        f"; apart from that, {extras}" if extras else ""
+    )
+    if core.ram_bytes is not None:
+        yield (
+            f"RAM      {core.ram_bytes:,} bytes: expanded key {core.keys_bytes:,}, "
+            f"static data {core.static_ram_bytes:,}, peak stack {core.stack_bytes:,}"
+        )
+    if derived := efficiency(measurement, supply):
+        yield (
+            f"speed    {derived.cycles_per_byte:,.1f} cycles per byte; "
+            f"flash x cycles per byte / block bits = {derived.combined_metric:,.0f}"
+        )
+        energy = derived.estimated_microjoules_per_block
+        yield f"energy   {energy:,.2f} uJ a block, estimated at {supply}"
+    if count := measurement.known_answers:
+        yield f"checked  {count} known answer{'s' * (count > 1)}"
+    else:
+        yield "checked  against no known answer; name the cipher with --spec"
+
+
+def _ranking(report: Report, number: int) -> Iterator[str]:
+    ranks = report.ranking(number)
+    if not ranks:
+        return
+    weights = ", ".join(f"{name} {weight:g}" for name, weight in report.weights._asdict().items())
+    rows: list[list[Cell]] = [
+        [r.cipher, r.figure_of_merit, r.block_bits, r.key_bits, r.rounds_broken, len(r.devices)]
+        for r in ranks
+    ]
+    title = f"Scenario {number}, by figure of merit (lower is better; weights: {weights})"
+    yield f"{title}\n{text_table(RANK_HEADS, rows, INDENT)}"
+    yield text_table(SELECTION_HEADS, [row for r in ranks for row in _selections(r)], INDENT)
+
+
+def _selections(rank: Rank) -> Iterator[list[Cell]]:
+    for device, chosen in rank.devices.items():
+        yield [
+            rank.cipher,
+            device,
+            f"{chosen.merit.implementation} ({chosen.merit.value:.2f})",
+            f"{chosen.memory_share.implementation} ({chosen.memory_share.value:.1%})",
+            f"{chosen.cycles.implementation} ({chosen.cycles.value:,.0f})",
+        ]

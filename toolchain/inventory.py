@@ -1,0 +1,111 @@
+"""Which tools each CPU needs, which of them are here, and how to get the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from lwcgen.dsl.errors import LwcgenError
+from lwcgen.toolchain.build import compile_text
+from lwcgen.toolchain.cpus.avr import SIMAVR_PACKAGES, simavr_version
+from lwcgen.toolchain.platforms import ARCHES, platform_for
+from lwcgen.toolchain.simulator import Buffer, Simulator
+from lwcgen.toolchain.tools import HOST_CC, MSPDEBUG, Tool, install_command
+
+TRIAL = """
+#include <stdint.h>
+#include <string.h>
+void fill(uint8_t *bytes, size_t length) { memset(bytes, 42, length); }
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    name: str
+    packages: tuple[str, ...]  # on Debian
+    version: Callable[[], str]  # raises `LwcgenError` if it is missing
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    arch: str
+    versions: dict[str, str | None]  # None for a tool that is missing
+    install: tuple[str, ...]  # the Debian packages that would mend it
+    problem: str | None
+
+
+def needs(arch: str) -> list[Need]:
+    platform = platform_for(arch)
+    builders = [_need(tool) for tool in dict.fromkeys([platform.compiler, platform.linker])]
+    match platform.arch:
+        case "avr":
+            return [*builders, _need(HOST_CC), Need("simavr", SIMAVR_PACKAGES, simavr_version)]
+        case "msp430":
+            return [*builders, _need(MSPDEBUG)]
+        case "portable":
+            return builders
+    return [*builders, Need("unicorn", (), _unicorn_version)]
+
+
+@cache
+def tool_versions(arch: str) -> dict[str, str]:
+    """Raises `ToolMissingError` unless all are here."""
+    return {need.name: need.version() for need in needs(arch)}
+
+
+def diagnose_all() -> list[Diagnosis]:
+    return [_diagnose(arch) for arch in ARCHES]
+
+
+def packages_to_install(diagnoses: list[Diagnosis]) -> list[str]:
+    return list(dict.fromkeys(package for found in diagnoses for package in found.install))
+
+
+def as_text(diagnoses: list[Diagnosis]) -> str:
+    lines = []
+    for found in diagnoses:
+        tools = [f"{name} {version}" for name, version in found.versions.items() if version]
+        verdict = "not ready" if found.problem else "ready"
+        details = filter(None, [", ".join(tools), *(found.problem or "").splitlines()])
+        lines.append(f"{found.arch:<11}{verdict:<11}" + f"\n{'':<22}".join(details))
+    lines.append("\nGenerating code needs none of these; `bench` and `verify` do.")
+    if packages := packages_to_install(diagnoses):
+        lines.append(f"On Debian, this installs the rest:\n\n    {install_command(packages)}")
+    return "\n".join(lines)
+
+
+def _diagnose(arch: str) -> Diagnosis:
+    """Finds the tools, then builds and runs a small program: a compiler may lack its library."""
+    wanted = needs(arch)
+    versions = {need.name: _version_if_present(need) for need in wanted}
+    absent = [need for need in wanted if versions[need.name] is None]
+    problem = f"missing {', '.join(need.name for need in absent)}" if absent else _trial(arch)
+    suspects = absent or (wanted if problem else [])
+    packages = tuple(package for need in suspects for package in need.packages)
+    return Diagnosis(arch, versions, packages, problem)
+
+
+def _need(tool: Tool) -> Need:
+    return Need(tool.name, tool.packages, tool.version)
+
+
+def _unicorn_version() -> str:
+    from importlib.metadata import version
+
+    return version("unicorn")
+
+
+def _version_if_present(need: Need) -> str | None:
+    try:
+        return need.version()
+    except LwcgenError:
+        return None
+
+
+def _trial(arch: str) -> str | None:
+    buffer = Buffer(bytes(3))
+    try:
+        with Simulator(compile_text(TRIAL, platform_for(arch)).link()) as simulator:
+            simulator.call("fill", buffer, 3)
+    except LwcgenError as error:
+        return str(error)
+    return None if buffer.contents == bytes([42] * 3) else "a trial program gave a wrong answer"
