@@ -66,6 +66,8 @@ class Builder:
         """XOR, AND or OR, with a constant on the right, and none that does nothing."""
         if left.form is Form.CONST:
             left, right = right, left
+        if left is right:
+            return constant(0, left.bits) if form is Form.XOR else left
         if is_constant(right, ones(right.bits) if form is Form.AND else 0):
             return left
         return self.apply(form, left, right)

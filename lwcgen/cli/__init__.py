@@ -11,7 +11,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from lwcgen.cli.dispatch import dispatch
 
-        return dispatch(list(sys.argv[1:] if argv is None else argv))
+        return dispatch(sys.argv[1:] if argv is None else [*argv])
     except KeyboardInterrupt:
         print("lwcgen: interrupted", file=sys.stderr)
         return INTERRUPTED

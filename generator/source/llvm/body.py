@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 
-from llvmlite import ir  # type: ignore[import-untyped, unused-ignore]
+from llvmlite import ir
 
 from lwcgen.generator.plan.ir import Address, Table
 from lwcgen.generator.source.memory import Base, Placement, base_of

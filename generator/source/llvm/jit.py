@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable
 
-from llvmlite import binding, ir  # type: ignore[import-untyped, unused-ignore]
+from llvmlite import binding, ir
 
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Role

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from llvmlite import ir  # type: ignore[import-untyped, unused-ignore]
+from llvmlite import ir
 
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.plan.ir import Buffer, Role, Table

@@ -1,6 +1,6 @@
 """Optimises a module and compiles it for a target, with no tool but llvmlite."""
 
-from llvmlite import binding, ir  # type: ignore[import-untyped, unused-ignore]
+from llvmlite import binding, ir
 
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.source.llvm.module import build_module

@@ -1,0 +1,120 @@
+"""`lwcgen SPEC --arch ARCH`."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.emitted import TOY, contents, write_toy
+
+from lwcgen.cli import main
+from lwcgen.toolchain.manifest import read_manifests
+
+COMMAND = ["toy.lwc", "--arch", "avr", "--lang", "c"]
+KEY = "9d4be1076ac3"
+
+
+@pytest.fixture(autouse=True)
+def beside_the_toy(tmp_path, monkeypatch):
+    write_toy(tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_it_prints_the_files_the_choices_and_the_figures(capsys):
+    assert main(COMMAND) == 0
+    printed, directory = capsys.readouterr().out, Path("emitted/toy/avr-balanced")
+    (manifest,) = read_manifests(directory)
+    assert manifest.spec.path == "../../../toy.lwc"
+    assert all(str(path) in printed for path in directory.iterdir())
+    assert all(choice in printed for choice in manifest.choices.values())
+    assert f"about {manifest.predicted.cycles['decrypt']:,} cycles" in printed
+    assert f"about {manifest.predicted.flash_bytes:,} bytes" in printed
+
+
+def test_json_is_one_document(capsys):
+    assert main([*COMMAND, "--json", "-o", "out", "--prefix", "mine", "--only", "encrypt"]) == 0
+    document = json.loads(capsys.readouterr().out)
+    assert sorted(document["files"]) == sorted(os.listdir("out"))
+    assert (document["version"], document["prefix"], document["directory"]) == (1, "mine", "out")
+    assert list(document["predicted"]["cycles"]) == ["encrypt_schedule", "encrypt"]
+
+
+def test_verify_proves_what_was_written(capsys):
+    assert main([*COMMAND, "--verify", "--json", "--key", KEY]) == 0
+    assert "proved" in json.dumps(json.loads(capsys.readouterr().out)["verification"])
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--arch avr8", "did you mean `avr`?"),
+        ("--arch portable --lang asm", "--arch portable has no --lang asm; choose c"),
+        ("--mcu atmega9", "--mcu atmega9 is not supported"),
+        ("--arch cortex-m3 --mcu atmega128", "--arch cortex-m3 takes no --mcu"),
+        ("--profile fast", "--profile takes speed, size or balanced, not `fast`"),
+        ("--unroll 0", "--unroll takes a positive integer or full, not `0`"),
+        ("--max-flash 2k", "--max-flash takes a positive integer, not `2k`"),
+        ("--word-width 24", "--word-width takes 8, 16, 32 or 64, not `24`"),
+        ("--tables none --technique tables", "contradict each other"),
+        ("--shared-schedule --only encrypt", "contradict each other"),
+        ("--key 0102", "has 6 bytes (12 hex digits), but this one has 2"),
+        ("--key 0x0102030405", "two hex digits for each byte"),
+        ("--key-file nowhere", "cannot read nowhere"),
+        ("--key-file toy.lwc", "neither 12 hex digits nor 6 raw bytes"),
+        ("--prefix ../up", "cannot start the name of a C function"),
+        ("--prefix stdint", "would hide the C library's header"),
+        ("-o toy.lwc/out", "toy.lwc is not a folder"),
+    ],
+)
+def test_wrong_options_are_explained_and_nothing_is_written(capsys, words, message):
+    assert main([*COMMAND, *words.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert os.listdir() == ["toy.lwc"]
+
+
+def test_a_permutation_takes_no_key(capsys):
+    assert main(["ascon", "--arch", "avr", "--key", KEY]) == 2
+    assert "is a permutation, so it takes no --key" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("stored", [f"{KEY.upper()}\r\n".encode(), bytes.fromhex(KEY)])
+def test_a_key_file_holds_hex_or_raw_bytes(stored):
+    Path("secret").write_bytes(stored)
+    assert main([*COMMAND, "--key", KEY, "-o", "one"]) == 0
+    assert main([*COMMAND, "--key-file", "secret", "-o", "two"]) == 0
+    assert contents(Path("one")) == contents(Path("two"))
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "message"),
+    [
+        (TOY.replace("<<< 5", "<<< 6"), [], "toy.lwc:22:1: error: this test fails"),
+        (TOY, ["--max-flash", "10"], "nothing fits --max-flash 10"),
+    ],
+    ids=["test", "budget"],
+)
+def test_a_failure_leaves_earlier_output_as_it_was(capsys, tmp_path, text, words, message):
+    assert main([*COMMAND, "-o", "out"]) == 0
+    before = contents(Path("out"))
+    write_toy(tmp_path, text)
+    assert main([*COMMAND, "-o", "out", *words]) == 1
+    assert message in capsys.readouterr().err
+    assert contents(Path("out")) == before
+
+
+def test_warnings_go_to_standard_error(capsys):
+    assert main([*COMMAND, "-D", "ROUNDS=3", "-o", "out"]) == 0
+    assert "skipped" in capsys.readouterr().err
+    assert "lwcgen toy.lwc -D ROUNDS=3 --arch avr" in Path("out/toy.h").read_text()
+
+
+@pytest.mark.parametrize("lang", ["c", "llvm"])
+def test_output_is_the_same_in_any_folder_and_with_any_hash_seed(lang):
+    for seed in "12":
+        Path(seed).mkdir()
+        write_toy(Path(seed))
+        command = [sys.executable, "-m", "lwcgen", *COMMAND, "--lang", lang, "-o", "out"]
+        subprocess.run(command, cwd=seed, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
+    assert contents(Path("1/out")) == contents(Path("2/out"))

@@ -1,0 +1,31 @@
+"""How the C fares with avr-gcc, and how near the estimates come."""
+
+import pytest
+from support.emitted import emit
+
+from lwcgen.toolchain.simulator import Buffer, Simulator
+
+
+def encryption_cycles(emitted, level):
+    manifest, test = emitted.manifest, emitted.cipher.tests[0]
+    keys, block = Buffer(bytes(manifest.api.keys_bytes)), Buffer(test.plain)
+    with Simulator(emitted.objects(level).link()) as cpu:
+        cpu.call(manifest.symbol("encrypt_schedule"), Buffer(test.key), keys)
+        cycles = cpu.call(manifest.symbol("encrypt"), block, keys).cycles
+    assert block.contents == test.cipher
+    return cycles
+
+
+@pytest.mark.parametrize(("instance", "most"), [("speck64_128", 1240), ("hight", 2767)])
+def test_c_stays_near_the_assembly_records_on_avr(tmp_path, instance, most):
+    emitted = emit(tmp_path, instance, arch="avr", lang="c", profile="speed", only="encrypt")
+    assert encryption_cycles(emitted, "-O2") <= most
+    assert encryption_cycles(emitted, "-Os") <= most
+
+
+@pytest.mark.parametrize("arch", ["avr", "msp430", "cortex-m3", "cortex-m0"])
+def test_estimates_are_near_what_is_measured(tmp_path, arch):
+    emitted = emit(tmp_path, "speck64_128", arch=arch, lang="c", only="encrypt", aligned=True)
+    predicted = emitted.manifest.predicted
+    assert not predicted.exact
+    assert predicted.cycles["encrypt"] == pytest.approx(encryption_cycles(emitted, "-O2"), rel=0.3)
