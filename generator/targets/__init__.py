@@ -8,6 +8,7 @@ from lwcgen.generator.machine.backend import AssemblyBackend
 
 _FOLDERS = {
     "avr": "avr",
+    "msp430": "msp430",
     "cortex-m3": "thumb.cortex_m3",
     "cortex-m0": "thumb.cortex_m0",
 }

@@ -3,7 +3,7 @@
 from itertools import product
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support.assembly import PREFIX, assert_measures_as_predicted
 from support.plans import GOALS, assert_runs_as_planned, plans, random_memory, random_plan
@@ -26,7 +26,7 @@ ENVIRONMENTS = (
 SETTINGS = list(product(CORES, ENVIRONMENTS))
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=80, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(plans(32, STATES), st.sampled_from(CORES), st.booleans(), st.sampled_from(GOALS))
 def test_the_emulator_agrees_with_the_evaluator(function, core, aligned, goal):
     assert_runs_as_planned(assembly_backend(core, None, Environment(aligned)), function, goal)

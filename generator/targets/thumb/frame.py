@@ -1,0 +1,144 @@
+"""The prologue, the epilogue, and the spill slots between them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lwcgen.generator.backend import Cost, Goal
+from lwcgen.generator.machine.allocate import Allocation
+from lwcgen.generator.machine.ir import (
+    COPY,
+    ENTRY,
+    EXCHANGE,
+    RELOAD,
+    SPILL,
+    Instruction,
+    Node,
+    Repeat,
+    instructions,
+    rewrite,
+)
+from lwcgen.generator.targets.thumb import isa, layout, memory
+from lwcgen.generator.targets.thumb.core import Core
+from lwcgen.generator.targets.thumb.isa import IP, LR, PC
+from lwcgen.generator.targets.thumb.memory import WORD, Via, push_or_pop
+
+_LONGEST_STACK_STEP = 508
+_SCRATCH = (0, 1, 2, 3)  # dead on return
+_CARRIERS = (4, 5, 6, 7)  # what ARMv6-M saves r8 to r11 through
+# The high registers that can stand in for a slot on ARMv6-M, and what saving each costs.
+_SHELVES = {IP: Cost(0, 0), LR: Cost(2, 0), **dict.fromkeys(range(8, 12), Cost(4.5, 5))}
+
+
+class Frame:
+    """Where a function keeps what the allocator had no register for."""
+
+    def __init__(self, allocation: Allocation, core: Core, goal: Goal) -> None:
+        self._allocation, self._core, self._goal = allocation, core, goal
+        self._jumps_far = not core.wide and _longest_loop(allocation.body) > layout.JUMP_REACH
+        uses: Counter[int] = Counter()
+        for instruction, times in instructions(allocation.body):
+            if instruction.opcode is SPILL or instruction.opcode is RELOAD:
+                uses[instruction.number] += times
+        self._shelves = {} if core.wide else dict(self._shelve(uses))
+        stacked = [slot for slot, _ in uses.most_common() if slot not in self._shelves]
+        self._offsets = {slot: WORD * index for index, slot in enumerate(stacked)}
+
+    def _shelve(self, uses: Counter[int]) -> Iterator[tuple[int, int]]:
+        """A move is a cycle faster than a load or a store."""
+        shelves = [each for each in _SHELVES if each != LR or not self._jumps_far]
+        for (slot, times), register in zip(uses.most_common(), shelves, strict=False):
+            if times > self._goal.weigh(_SHELVES[register]):
+                yield slot, register
+
+    def body(self) -> list[Node]:
+        return rewrite(self._allocation.body, lambda run: [x for y in run for x in self._spell(y)])
+
+    def _spell(self, instruction: Instruction) -> list[Instruction]:
+        opcode = instruction.opcode
+        if opcode is COPY:
+            return [replace(instruction, opcode=isa.MOV)]
+        if opcode is EXCHANGE:
+            one, other = instruction.results
+            eor = isa.EOR if self._core.wide else isa.EOR.narrow[0]
+            pairs = ((one, other), (other, one), (one, other))
+            return [Instruction(eor, pair[:1], pair, (), instruction.note) for pair in pairs]
+        if opcode is SPILL or opcode is RELOAD:
+            return self._slot_access(instruction)
+        return [] if opcode is ENTRY else [instruction]
+
+    def _slot_access(self, access: Instruction) -> list[Instruction]:
+        results, operands, slot = access.results, access.operands, access.number
+        if slot in self._shelves:
+            shelf = (self._shelves[slot],)
+            results, operands = results or shelf, operands or shelf
+            return [Instruction(isa.MOV, results, operands, (), access.note, access.remark)]
+        offset, stores = self._offsets[slot], bool(operands)
+        if offset < (4096 if self._core.wide else 1024):
+            opcode = memory.single(stores, WORD, Via.STACK)
+            return [replace(access, opcode=opcode, immediates=(offset,))]
+        pointer = results or (int(operands[0] == 0),)
+        through = memory.single(stores, WORD, Via.OFFSET)
+        far = [
+            Instruction(memory.LITERAL, pointer, (), (offset + WORD * stores,)),
+            Instruction(memory.ADD_SP, pointer, pointer),
+            replace(access, opcode=through, operands=operands + pointer, immediates=(0,)),
+        ]
+        if stores:
+            return [
+                Instruction(push_or_pop(True, pointer)),
+                *far,
+                Instruction(push_or_pop(False, pointer)),
+            ]
+        return far
+
+    def ends(self) -> tuple[list[Instruction], list[Instruction]]:
+        """The prologue and the epilogue."""
+        written = self._allocation.written
+        saved = {each for each in (*range(4, 12), LR) if written >> each & 1}
+        saved |= {*self._shelves.values(), *[LR] * self._jumps_far} - {IP}
+        slots = len(self._offsets)
+        options = [
+            self._ends(sorted(registers), pushed)
+            for registers in (saved, saved | {LR})
+            for pushed in (0, slots)[: 1 + (0 < slots <= len(_SCRATCH))]
+        ]
+        prologue, epilogue = min(options, key=lambda ends: self._weigh(ends[0] + ends[1]))
+        epilogue[0].note = "return"
+        return prologue, epilogue
+
+    def _weigh(self, code: list[Instruction]) -> float:
+        forms = [each.opcode for each in code]
+        return self._goal.weigh(Cost(sum(x.cycles for x in forms), sum(x.size for x in forms)))
+
+    def _ends(self, saved: list[int], pushed: int) -> tuple[list[Instruction], list[Instruction]]:
+        """`pushed` slots are made by pushing anything, in place of moving the stack pointer."""
+        high = [] if self._core.wide else [each for each in saved if 8 <= each < IP]
+        carriers = _CARRIERS[: len(high)]
+        first = sorted({*saved, *carriers} - {*high})
+        pushes = [first, list(carriers)] if high else [first]
+        pushes[-1] = [*_SCRATCH[:pushed], *pushes[-1]]
+        opening = [Instruction(push_or_pop(True, tuple(each))) for each in pushes if each]
+        pops = [tuple(PC if x == LR else x for x in each) for each in reversed(pushes) if each]
+        closing = [Instruction(push_or_pop(False, each)) for each in pops]
+        pairs = list(zip(carriers, high, strict=True))
+        opening[1:1] = [Instruction(isa.MOV, (low,), (kept,)) for low, kept in pairs]
+        closing[1:1] = [Instruction(isa.MOV, (kept,), (low,)) for low, kept in pairs]
+        depth = WORD * (len(self._offsets) - pushed)
+        for done in range(0, depth, _LONGEST_STACK_STEP):
+            step = min(depth - done, _LONGEST_STACK_STEP)
+            opening.append(Instruction(memory.deepen_stack(step)))
+            closing.insert(0, Instruction(memory.deepen_stack(-step)))
+        return opening, closing + [Instruction(layout.RETURN)] * (LR not in saved)
+
+
+def _longest_loop(body: list[Node]) -> int:
+    """More bytes than any loop will take, with its branches and the literals that may lie in it."""
+    loops = [node for node in body if isinstance(node, Repeat)]
+    everything = [each for each, _ in instructions(body)]
+    literals = sum(each.opcode is memory.NEAR_LITERAL for each in everything)
+    far_slots = any(each.opcode is SPILL and each.number >= 256 for each in everything)
+    longest = max((sum(1 for _ in instructions([loop])) for loop in loops), default=0)
+    return longest and longest * (14 if far_slots else 3) + WORD * min(literals, 256) + 32

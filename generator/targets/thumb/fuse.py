@@ -1,0 +1,101 @@
+"""Folds shifts and inversions into the ARMv7-M instructions that read them."""
+
+from collections import defaultdict
+
+from lwcgen.generator.backend import Goal
+from lwcgen.generator.machine.ir import (
+    ZERO,
+    Immediate,
+    Instruction,
+    Node,
+    Opcode,
+    Repeat,
+    Selection,
+)
+from lwcgen.generator.targets.thumb import isa
+from lwcgen.generator.targets.thumb.isa import Form
+
+_Spelling = tuple[Opcode, tuple[int, ...], tuple[Immediate, ...]]
+
+_SHIFTS = (isa.LSL, isa.LSR, isa.ASR, isa.ROR)
+_TAKE_SHIFTS = (isa.EOR, isa.AND, isa.ORR, isa.BIC, isa.ORN, isa.ADD, isa.SUB, isa.MVN)
+_INVERTING: dict[Opcode, Form] = {isa.AND: isa.BIC, isa.ORR: isa.ORN}
+
+
+def fuse(selection: Selection, goal: Goal) -> None:
+    """Drops dead instructions, and each shift or `mvn` that all its readers can take."""
+    readers: dict[int, list[Instruction | None]] = defaultdict(list)  # None stands for a loop
+    _prune(selection.body, readers)
+    for fusing in ((isa.MVN,), _SHIFTS):
+        _fuse(selection.body, fusing, readers, goal)
+
+
+def _prune(body: list[Node], readers: dict[int, list[Instruction | None]]) -> None:
+    kept: list[Node] = []
+    flags = ZERO  # which a loop's test leaves
+    for node in reversed(body):
+        if isinstance(node, Repeat):
+            for carry in node.carried:
+                readers[carry.initial].append(None)
+                readers[carry.following].append(None)
+            _prune(node.tail, readers)
+            _prune(node.head, readers)
+        else:
+            opcode = node.opcode
+            if not (opcode.effect or opcode.sets & flags or any(map(readers.get, node.results))):
+                continue
+            flags = flags & ~opcode.sets | opcode.needs
+            for operand in node.operands:
+                readers[operand].append(node)
+        kept.append(node)
+    body[:] = reversed(kept)
+
+
+def _fuse(
+    body: list[Node],
+    fusing: tuple[Form, ...],
+    readers: dict[int, list[Instruction | None]],
+    goal: Goal,
+) -> None:
+    kept: list[Node] = []
+    for node in body:
+        if isinstance(node, Repeat):
+            _fuse(node.head, fusing, readers, goal)
+            _fuse(node.tail, fusing, readers, goal)
+        elif node.opcode in fusing:
+            users = readers[node.results[0]]
+            # Each reader may lose its 16-bit encoding.
+            pays = goal.cycles_per_byte * (2 * len(users) - 2 - 2 * (node.opcode is isa.ROR)) < 1
+            if pays and _fold(node, users):
+                others = readers[node.operands[0]]
+                others.remove(node)
+                others += users
+                continue
+        kept.append(node)
+    body[:] = kept
+
+
+def _fold(source: Instruction, users: list[Instruction | None]) -> bool:
+    spellings = [(user, each) for user in users if user and (each := _taking(user, source))]
+    if len(spellings) < len(users):
+        return False
+    for user, spelling in spellings:
+        user.opcode, user.operands, user.immediates = spelling
+    return True
+
+
+def _taking(user: Instruction, source: Instruction) -> _Spelling | None:
+    """`user`, doing the work of `source` on its last operand."""
+    form, shift = user.opcode, source.opcode
+    others = tuple(each for each in user.operands if each != source.results[0])
+    if form not in _TAKE_SHIFTS or len(others) != len(user.operands) - 1:
+        return None
+    operands = others + source.operands
+    if shift is isa.MVN:
+        return (_INVERTING[form], operands, ()) if form in _INVERTING else None
+    assert isinstance(form, Form) and isinstance(shift, Form)
+    if form.commutes or user.operands[-1] == source.results[0]:
+        return isa.shifted(form.name, shift.name), operands, source.immediates
+    if form is isa.SUB:
+        return isa.shifted("rsb", shift.name), operands, source.immediates
+    return None

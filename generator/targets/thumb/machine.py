@@ -1,0 +1,102 @@
+"""A Cortex-M core as a `Target`."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from lwcgen.generator.backend import Cost, Environment, Goal
+from lwcgen.generator.machine.allocate import Allocation
+from lwcgen.generator.machine.ir import Instruction, Label, Line, Node, Selection, rewrite
+from lwcgen.generator.machine.layout import size_of
+from lwcgen.generator.machine.target import Convention, Dialect, Target, When
+from lwcgen.generator.machine.walk import routes
+from lwcgen.generator.plan.ir import Function, Kind, Operation
+from lwcgen.generator.targets.thumb import layout, peephole, pointers
+from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
+from lwcgen.generator.targets.thumb.core import Core
+from lwcgen.generator.targets.thumb.frame import Frame
+from lwcgen.generator.targets.thumb.fuse import fuse
+from lwcgen.generator.targets.thumb.isa import BITS, LR
+from lwcgen.generator.targets.thumb.memory import WORD
+from lwcgen.generator.targets.thumb.select import ARGUMENTS, SHIFTS, ThumbSelector, compute
+
+
+class Thumb(Target):
+    limb_widths = (BITS,)
+    convention = Convention(BITS, ARGUMENTS, return_bytes=0, link=LR)
+
+    def __init__(self, core: Core, environment: Environment) -> None:
+        self._core, self._aligned = core, environment.aligned
+        self._choices: dict[Goal, dict[Hashable, int]] = defaultdict(dict)
+        self.registers = core.registers
+        self.tables_in_ram = environment.tables_in_ram
+        self.buffer_skew = 0 if environment.aligned else 1
+        self.dialect = Dialect(
+            _preamble(core), ".rodata", (".balign 2", ".thumb_func"), "%", ram_section=".data"
+        )
+
+    def cost(self, operation: Operation, goal: Goal) -> Cost:
+        kind, wide = operation.kind, self._core.wide
+        if kind is Kind.CONST:
+            return Cost(0, 0)
+        if operation.address is not None:
+            return Cost(1.25, 2.5) if wide else Cost(2, 2)
+        if operation.table is not None:
+            scaled = operation.table.entry_bytes > 1
+            return Cost(1.4, 3.5 + scaled / 2) if wide else Cost(2.5 + scaled / 2, 3 + scaled)
+        count = len(operation.results)
+        if wide and kind in SHIFTS:  # most become part of the instruction that reads them
+            return Cost(0.25, 2) if count == 1 else Cost(1.25 * count, 5 * count)
+        builder = ThumbBuilder(goal, self._choices[goal], wide)
+        cost = builder.price(lambda code, xs: compute(code, operation, xs), len(operation.operands))
+        return Cost(cost.cycles, 0.75 * cost.size) if wide else cost  # about half are narrowed
+
+    def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
+        wide = self._core.wide
+        walks = {
+            base: pointers.walk(base, route, wide, pointers.is_aligned(base, self._aligned), goal)
+            for base, route in routes(function.body).items()
+        }
+        selector = ThumbSelector(goal, self._choices[goal], wide, self._aligned)
+        selection = selector.select(function, walks)
+        if wide:
+            fuse(selection, goal)
+        yield selection
+
+    def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
+        core = self._core
+        frame = Frame(allocation, core, goal)
+        prologue, epilogue = frame.ends()
+        body = rewrite(
+            frame.body(),
+            lambda run: peephole.join_transfers(peephole.narrow(run, core), core, goal),
+        )
+        return [*prologue, *body, *epilogue]
+
+    def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
+        form = layout.branch(self._core, when, distance)
+        return [Line(Instruction(form, immediates=(label,)), times, taken)]
+
+    def settle(self, lines: list[Line], goal: Goal) -> list[Line]:
+        return layout.settle(lines, self._core, goal)
+
+    def cycles(self, lines: Sequence[Line]) -> int:
+        return layout.cycles(lines, self._core)
+
+    def padding(self, code: Sequence[Sequence[Line]], data_alignment: int, data_bytes: int) -> int:
+        """Tables follow the code."""
+        end = 0
+        for lines in code:
+            end += size_of(lines) + -end % WORD * layout.is_aligned(lines)
+        end += 0 if self.tables_in_ram else -end % data_alignment
+        return end - sum(map(size_of, code))
+
+
+def _preamble(core: Core) -> tuple[str, ...]:
+    """Refuses a CPU on which the code would not run, or would read bytes in the wrong order."""
+    return (
+        f"#if __ARM_ARCH_ISA_THUMB < {1 + core.wide} || defined(__ARM_BIG_ENDIAN)",
+        '#error "This file is for another CPU. Generate it again with the right --arch."',
+        "#endif",
+        "    .syntax unified",
+        "    .thumb",
+    )

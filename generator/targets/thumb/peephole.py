@@ -1,0 +1,119 @@
+"""Shortens allocated code: joins neighbouring transfers, and finds the 16-bit encodings."""
+
+from __future__ import annotations
+
+from lwcgen.generator.backend import Cost, Goal
+from lwcgen.generator.machine.ir import ZERO, Instruction, Opcode
+from lwcgen.generator.targets.thumb import isa, memory
+from lwcgen.generator.targets.thumb.core import Core
+from lwcgen.generator.targets.thumb.isa import FULL, Form
+from lwcgen.generator.targets.thumb.memory import WORD, Transfer, Via
+
+
+def narrow(run: list[Instruction], core: Core) -> list[Instruction]:
+    """Takes a 16-bit encoding wherever the flags that it sets are dead."""
+    # Only a loop's test sets the zero flag to be read in another run, and only copies follow it.
+    last = next((each.opcode for each in reversed(run) if each.opcode is not isa.MOV), isa.MOV)
+    live = last.sets & ZERO
+    result: list[Instruction] = []
+    for instruction in reversed(run):
+        form = instruction.opcode
+        if not core.wide and form is memory.NEAR_LITERAL and not live:
+            result += reversed(_computed(instruction) or [instruction])
+        else:
+            result.append(_narrowed(instruction, live & ~form.sets))
+        live = live & ~form.sets | form.needs
+    return result[::-1]
+
+
+def _narrowed(instruction: Instruction, live: int) -> Instruction:
+    form, results, operands = instruction.opcode, instruction.results, instruction.operands
+    assert isinstance(form, Form)
+    for short in form.narrow:
+        if short.sets & live or (short.takes and not short.takes(instruction.number)):
+            continue
+        if short.ties and short.commutes and operands[1] == results[0]:
+            operands = operands[::-1]
+        if _fits(short, results, operands):
+            note, remark = instruction.note, instruction.remark
+            return Instruction(short, results, operands, instruction.immediates, note, remark)
+    return instruction
+
+
+def _fits(form: Opcode, results: tuple[int, ...], operands: tuple[int, ...]) -> bool:
+    places = zip(results + operands, form.writes + form.reads, strict=True)
+    return all(mask >> register & 1 for register, mask in places) and all(
+        results[result] == operands[tied] for result, tied in form.ties
+    )
+
+
+def _computed(load: Instruction) -> list[Instruction] | None:
+    """Two instructions that make a literal as fast as it is loaded, in fewer bytes."""
+    number, register = load.immediates[0], load.results
+    if not isinstance(number, int):
+        return None
+    zeros = (number & -number).bit_length() - 1
+    for start, form, immediates in (
+        (number >> zeros, isa.LSL, (zeros,)),
+        (number ^ FULL, isa.MVN, ()),
+    ):
+        if isa.MOVS_NUMBER.encodes(start):
+            return [
+                Instruction(isa.MOVS_NUMBER, register, (), (start,), load.note),
+                Instruction(form.narrow[0], register, register, immediates, load.note),
+            ]
+    return None
+
+
+def join_transfers(run: list[Instruction], core: Core, goal: Goal) -> list[Instruction]:
+    result: list[Instruction] = []
+    for instruction in run:
+        joined = _joined(result[-1], instruction, core) if result else None
+        if joined and _weigh([joined], core, goal) < _weigh([result[-1], instruction], core, goal):
+            result[-1] = joined
+        else:
+            result.append(instruction)
+    return result
+
+
+def _weigh(code: list[Instruction], core: Core, goal: Goal) -> float:
+    cycles = sum(map(core.cycles, [None, *code], code))
+    return goal.weigh(Cost(cycles, sum(each.opcode.size for each in code)))
+
+
+def _joined(first: Instruction, second: Instruction, core: Core) -> Instruction | None:
+    one, other = first.opcode, second.opcode
+    if not (isinstance(one, Transfer) and isinstance(other, Transfer)):
+        return None
+    if not (one.aligned_words and other.aligned_words) or one.via is not other.via:
+        return None
+    pointer, stores = first.operands[-1:], bool(one.stored)
+    if stores != bool(other.stored) or second.operands[-1:] != pointer:
+        return None
+    words = _words(first) + _words(second)
+    if one.via is Via.AFTER and _steps_on(first) and _steps_on(second):
+        is_low = max(words + pointer) < 8
+        if list(words) != sorted(set(words)) or not (is_low or core.wide):
+            return None
+        form, offset = memory.several(stores, len(words), is_low), WORD * len(words)
+    elif one.via is Via.OFFSET and core.wide and len(set(words)) == len(words) == 2:
+        form, offset = memory.pair(stores), min(first.number, second.number)
+        if abs(first.number - second.number) != WORD or not form.encodes(offset):
+            return None
+        if pointer == first.results:
+            return None
+        words = words if offset == first.number else words[::-1]
+    else:
+        return None
+    results = (() if stores else words) + pointer * form.via.moves
+    operands = words + pointer if stores else pointer
+    remark = ", ".join(dict.fromkeys(filter(None, (first.remark, second.remark))))
+    return Instruction(form, results, operands, (offset,), first.note, remark)
+
+
+def _words(transfer: Instruction) -> tuple[int, ...]:
+    return transfer.operands[:-1] or transfer.results[: -1 if transfer.opcode.ties else None]
+
+
+def _steps_on(transfer: Instruction) -> bool:
+    return transfer.number == WORD * len(_words(transfer))
