@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -40,10 +40,7 @@ class Report:
 
     @property
     def tools(self) -> dict[str, str]:
-        versions = {"lwcgen": __version__}
-        for found in self.implementations.values():
-            versions |= found.measurement.tools
-        return versions
+        return tool_versions_of(self.implementations.values())
 
     def ranking(self, scenario: int) -> list[Rank]:
         return rank(self.implementations, scenario, self.weights)
@@ -98,8 +95,15 @@ class Report:
             row |= {f"scenario{figures['number']}_{key}": figures[key] for key in SCENARIO_FIGURES}
         device = result["device"]
         row |= {"arch": device["arch"], "device": device["name"], "cycles_are": device["cycles"]}
-        row["tools"] = list_tools({"lwcgen": __version__, **result["tools"]})
+        row["tools"] = list_tools(tool_versions_of([self.implementations[name]]))
         return row | (result["efficiency"] or {}) | asdict(self.supply)
+
+
+def tool_versions_of(implementations: Iterable[Implementation]) -> dict[str, str]:
+    versions = {"lwcgen": __version__}
+    for found in implementations:
+        versions |= found.measurement.tools
+    return versions
 
 
 def list_tools(versions: Mapping[str, str]) -> str:

@@ -35,13 +35,17 @@ def main(words: list[str]) -> int:
         if all(value in getattr(arguments, name) for name, value in entry._asdict().items())
     ]
     failures = (_against_points if arguments.budgets else _against_records)(chosen, arguments)
-    for failure in failures:
-        print(f"{failure.name}: {failure.error}", file=sys.stderr)
+    complain(failures)
     return exit_status(failures)
 
 
 def say(step: str) -> None:
     print(step, file=sys.stderr, flush=True)
+
+
+def complain(failures: list[Failure]) -> None:
+    for failure in failures:
+        say(f"{failure.name}: {failure.error}")
 
 
 def standing_rows(scores: Iterable[Score]) -> list[list[Cell]]:

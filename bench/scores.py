@@ -1,7 +1,7 @@
 """Generated code against the hand-written records. A ratio is ours over the record."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -30,6 +30,11 @@ class Entry(NamedTuple):
 
     def __str__(self) -> str:
         return " ".join(self)
+
+    @property
+    def options(self) -> Options:
+        """Aligned, as the holders of the records assume."""
+        return Options(self.arch, profile=self.profile, aligned=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,8 +105,7 @@ def entries() -> list[Entry]:
 
 def figures_of(entry: Entry, quick: bool, max_flash: int | None = None) -> Figures:
     """Measured on a simulator, or with `quick` as the generator predicts them."""
-    options = Options(entry.arch, profile=entry.profile, aligned=True, max_flash=max_flash)
-    variant = generated(load(entry.instance), options)
+    variant = generated(load(entry.instance), replace(entry.options, max_flash=max_flash))
     api, predicted = variant.manifest.api, variant.manifest.predicted
     cycles, flash, static = predicted.cycles, predicted.flash_bytes, predicted.static_ram_bytes
     if not quick:

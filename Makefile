@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+APT_INSTALL := $(SUDO) apt-get update -q && \
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends
+PACKAGES := bench dsl generator specs templates toolchain verify
+TYPES := build/types
+
+.PHONY: demo test lint matrix toolchains triathlon figures clean
+
+# The main job. It needs Python alone.
+demo: $(VENV)/installed
+	$(BIN)/lwcgen specs/present.lwc --arch avr --profile speed -o build/present80
+
+test: lint toolchains
+	$(BIN)/pytest -n auto --dist worksteal
+
+# mypy does not follow setuptools' package-dir, so it is shown the installed layout, in symlinks.
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	rm -rf $(TYPES)/lwcgen && mkdir -p $(TYPES)/lwcgen
+	ln -s $(abspath $(wildcard lwcgen/*) $(PACKAGES)) $(TYPES)/lwcgen
+	cd $(TYPES) && $(BIN)/mypy --strict --config-file $(CURDIR)/pyproject.toml -p lwcgen
+	cd $(TYPES) && $(BIN)/lint-imports $(CURDIR)/pyproject.toml
+
+# Every instance on every CPU.
+matrix: $(VENV)/installed-dev toolchains
+	$(BIN)/pytest -n auto --dist worksteal -m matrix
+
+# `lwcgen doctor` knows the packages; the tests also need git and a C++ compiler.
+toolchains: $(VENV)/installed
+	@missing="$$($(BIN)/lwcgen doctor | sed -n 's/.*apt-get install//p')"; \
+	for tool in git g++; do command -v $$tool >/dev/null || missing="$$missing $$tool"; done; \
+	if [ -n "$$missing" ]; then $(APT_INSTALL) $$missing; fi
+	$(BIN)/lwcgen doctor
+
+triathlon: toolchains
+	$(BIN)/python -m lwcgen.bench.triathlon docs/triathlon.md
+
+# Records today's figures; the tests fail when one gets worse.
+figures: toolchains
+	$(BIN)/python -m lwcgen.bench.scoreboard --save tests/end_to_end/figures.csv
+
+clean:
+	rm -rf build
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(APT_INSTALL) python3-venv; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@
