@@ -23,12 +23,13 @@ class Allocation:
     body: list[Node]
     slots: int  # how many registers' worth of frame it needs
     proposals: Sequence[tuple[int, int | None]]  # for the selection's virtual registers, in order
+    also_saves: int = 0  # registers to save needlessly, so as to share another function's pushes
 
     @property
     def written(self) -> int:
-        """The mask of the registers that it changes."""
+        """The mask of the registers that it changes, or is to save as if it did."""
         code = instructions(self.body[1:])
-        return mask_of(result for instruction, _ in code for result in instruction.results)
+        return mask_of(x for instruction, _ in code for x in instruction.results) | self.also_saves
 
 
 class Allocator:
@@ -50,12 +51,12 @@ class Allocator:
         order = registers.order
         code = None
         if self.peak <= len(order):
-            code = spill(selection, self._uses.steps, len(order), comfort)
+            code = spill(selection, self._uses.steps, len(order), comfort, registers.patience)
         if code is None or (code.slots and registers.frame):
             if not selection.may_spill:
                 return
             order = tuple(each for each in order if not registers.frame >> each & 1)
-            code = spill(selection, self._uses.steps, len(order), comfort)
+            code = spill(selection, self._uses.steps, len(order), comfort, registers.patience)
         ranges = Ranges(code, selection.arrivals, self.goal)
         if wishes:
             first_names = {old: name for name, old in reversed(list(enumerate(code.sources)))}

@@ -14,7 +14,6 @@ from lwcgen.generator.machine.ranges import Wish
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import Function, Table, operations
 
-_CONSTANT_REGISTERS = 4
 _MOST_TRIES = 48
 
 
@@ -75,12 +74,18 @@ def assemble(
     wishes: Mapping[int, list[Wish]] | None = None,
 ) -> Iterator[Assembled]:
     for allocation in allocator.allocations(comfort, seeds, wishes or {}):
-        body = target.finish(allocation, allocator.goal)
-        lines = lay_out(body, target, allocator.goal)
-        changes = [line.instruction.opcode.stack for line in lines]
-        stack = max(accumulate(changes, initial=target.convention.return_bytes))
-        figures = target.cycles(lines), size_of(lines), stack
-        yield Assembled(function, allocator, comfort, allocation, body, *figures)
+        yield finish(function, target, allocator, comfort, allocation)
+
+
+def finish(
+    function: Function, target: Target, allocator: Allocator, comfort: int, allocation: Allocation
+) -> Assembled:
+    body = target.finish(allocation, allocator.goal)
+    lines = lay_out(body, target, allocator.goal)
+    changes = [line.instruction.opcode.stack for line in lines]
+    stack = max(accumulate(changes, initial=target.convention.return_bytes))
+    figures = target.cycles(lines), size_of(lines), stack
+    return Assembled(function, allocator, comfort, allocation, body, *figures)
 
 
 def _best(results: Iterable[Assembled], count: int) -> list[Assembled]:
@@ -90,7 +95,7 @@ def _best(results: Iterable[Assembled], count: int) -> list[Assembled]:
 def _comforts(allocator: Allocator) -> list[int]:
     """How many registers to use when that saves setting constants, the likeliest first."""
     registers = allocator.registers
-    extras = range(min(len(allocator.selection.recipes), _CONSTANT_REGISTERS) + 1)
+    extras = range(min(len(allocator.selection.recipes), registers.constants) + 1)
     counts = [max(allocator.peak + extra, registers.scratch_count) for extra in extras]
     counts = list(dict.fromkeys(min(count, len(registers.order)) for count in counts))
     return counts if allocator.goal.cycles_per_byte > 1 else counts[::-1]

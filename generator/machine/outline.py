@@ -1,17 +1,17 @@
-"""Shares finished code: common endings by a jump, and repeated runs as subroutines.
+"""Shares finished code: common beginnings and repeated runs by a call, endings by a jump.
 
-Both are greedy, and do only what the goal finds worth its cycles.
+All are greedy, and do only what the goal finds worth its cycles.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import NamedTuple
 
 from lwcgen.generator.backend import Cost, Goal
-from lwcgen.generator.machine.ir import Instruction, Label, Node, Opcode, Reference, Repeat, rewrite
+from lwcgen.generator.machine.ir import Instruction, Label, Node, Opcode, Repeat, rewrite
 from lwcgen.generator.machine.layout import lay_out, size_of
 from lwcgen.generator.machine.target import Calls, Target
 
@@ -52,6 +52,8 @@ def outline(functions: Sequence[list[Node]], target: Target, goal: Goal) -> list
         return [Piece(body) for body in functions]
     pieces = [Piece(rewrite(body, list), may_call=target.may_call(body)) for body in functions]
     outliner = _Outliner(pieces, target, calls, size <= calls.reach, goal)
+    while outliner.share_a_beginning():
+        pass
     while outliner.share_an_ending():
         pass
     while outliner.work < _WORK and outliner.share_a_run():
@@ -68,7 +70,7 @@ class _Outliner:
         self.call, self.jump = (
             (calls.near, calls.near_jump) if near else (calls.far, calls.far_jump)
         )
-        self.back = calls.back
+        self.back, self.jumps_link = calls.back, calls.jumps_link
         self.numbers: dict[Hashable, int] = {}
         self.known: dict[Instruction, _Token] = {}
         self.work = 0
@@ -82,8 +84,7 @@ class _Outliner:
             return _Token(self.number((node.count, head, tail)), size, movable)
         if node not in self.known:
             opcode = node.opcode
-            is_local = Reference(None) in node.immediates  # each function has its own bank
-            key = node if is_local else (opcode, node.results, node.operands, node.immediates)
+            key = opcode, node.results, node.operands, node.immediates
             nests = opcode is not self.call or self.target.convention.link is None
             movable = nests and not opcode.anchored
             self.known[node] = _Token(self.number(key), opcode.size, movable)
@@ -92,20 +93,53 @@ class _Outliner:
     def number(self, key: Hashable) -> int:
         return self.numbers.setdefault(key, len(self.numbers))
 
-    def share_an_ending(self) -> bool:
-        endings = {each: [self.token(node) for node in reversed(each.body)] for each in self.pieces}
-        best: tuple[float, int, tuple[Piece, ...]] = (0, 0, ())
-        for count in range(2, len(endings) + 1):
-            for group in combinations(self.pieces, count):
-                length = size = 0
-                for column in zip(*(endings[each] for each in group), strict=False):
-                    if len(set(column)) > 1:
-                        break
-                    length, size = length + 1, size + column[0].size
-                cycles = self.jump.cycles * sum(each.times for each in group)
-                gain = -self.goal.weigh(Cost(cycles, count * self.jump.size - (count - 1) * size))
+    def share_a_beginning(self) -> bool:
+        """Only for code that moves the stack, which `share_a_run` must leave alone."""
+        functions = [each for each in self.pieces if each.label is None and each.may_call]
+        best: tuple[float, int, tuple[Piece, ...], list[Node]] = (0, 0, (), [])
+        for group, common in self.agreements(functions, 1):
+            start: list[Instruction] = []
+            for node in group[0].body[: len(common)]:
+                if isinstance(node, Repeat) or node.opcode in (self.call, self.back):
+                    break
+                start.append(node)
+            while start and not (start[-1].opcode.stack and self.target.detour(start)):
+                start.pop()
+            if start:
+                body = self.target.detour(start)
+                added = [each.opcode for each in body if each not in start]
+                cycles = self.call.cycles + sum(each.cycles for each in added)
+                saved = sum(each.opcode.size for each in start) * (len(group) - 1)
+                size = len(group) * self.call.size + sum(each.size for each in added) - saved
+                gain = -self.goal.weigh(Cost(cycles * len(group), size))
                 if gain > best[0]:
-                    best = gain, length, group
+                    best = gain, len(start), group, list(body)
+        _, length, group, shared = best
+        if group:
+            label = Label()
+            self.pieces.append(Piece(shared, label, len(group), may_call=False))
+            for each in group:
+                each.body[:length] = [_transfer(self.call, label, each.body[0])]
+        return bool(group)
+
+    def agreements(
+        self, pieces: list[Piece], direction: int
+    ) -> Iterator[tuple[tuple[Piece, ...], list[_Token]]]:
+        """Each group of `pieces`, and what they all start with; or end with, going backwards."""
+        tokens = {each: list(map(self.token, each.body[::direction])) for each in pieces}
+        for count in range(2, len(pieces) + 1):
+            for group in combinations(pieces, count):
+                columns = zip(*(tokens[each] for each in group), strict=False)
+                yield group, [x[0] for x in takewhile(lambda x: len(set(x)) == 1, columns)]
+
+    def share_an_ending(self) -> bool:
+        best: tuple[float, int, tuple[Piece, ...]] = (0, 0, ())
+        for group, common in self.agreements(self.pieces, -1):
+            cycles = self.jump.cycles * sum(each.times for each in group)
+            saved = sum(each.size for each in common) * (len(group) - 1)
+            gain = -self.goal.weigh(Cost(cycles, len(group) * self.jump.size - saved))
+            if gain > best[0]:
+                best = gain, len(common), group
         _, length, group = best
         if group:
             times, may_call = sum(x.times for x in group), all(x.may_call for x in group)

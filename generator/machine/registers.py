@@ -13,6 +13,8 @@ class RegisterFile:
     saving: Cost  # of saving and restoring one of those
     frame: int = 0  # the mask of those that a function with spills gives up
     pairs: bool = False  # one instruction copies an even register and the next
+    constants: int = 4  # the most registers that are worth taking up just to keep constants
+    patience: int = 0  # if set, a value is spilled before a constant needed so many times sooner
 
     @property
     def scratch_count(self) -> int:

@@ -10,13 +10,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from itertools import count
 
+from lwcgen.generator.machine.fold import fold
 from lwcgen.generator.machine.ir import (
     COPY,
     RELOAD,
     SPILL,
     Carry,
+    Immediate,
     Instruction,
     Node,
+    Opcode,
     Repeat,
     Selection,
 )
@@ -48,14 +51,20 @@ class _State:
         )
 
 
-def spill(selection: Selection, steps: list[Step | Cycle], limit: int, comfort: int) -> Spilled:
+def spill(
+    selection: Selection, steps: list[Step | Cycle], limit: int, comfort: int, patience: int
+) -> Spilled:
     """Uses `limit` registers at most, and keeps no constant that needs more than `comfort`."""
-    spiller = _Spiller(selection, limit, min(comfort, limit))
-    return Spilled(spiller.block(steps), spiller.sources, spiller.slots)
+    spiller = _Spiller(selection, limit, min(comfort, limit), patience)
+    body = spiller.block(steps)
+    if spiller.may_fold:
+        fold(body, selection.recipes)
+    return Spilled(body, spiller.sources, spiller.slots)
 
 
 class _Spiller:
-    def __init__(self, selection: Selection, limit: int, comfort: int) -> None:
+    def __init__(self, selection: Selection, limit: int, comfort: int, patience: int) -> None:
+        self.patience = patience
         self.recipes = selection.recipes
         self.limit = limit
         self.comfort = comfort
@@ -65,6 +74,7 @@ class _Spiller:
         self.code: list[Node] = []
         self.note = ""
         self.evicted: set[int] = set()
+        self.may_fold = False
 
     def block(self, steps: list[Step | Cycle]) -> list[Node]:
         outer, self.code = self.code, []
@@ -81,13 +91,22 @@ class _Spiller:
         return len(self.sources) - 1
 
     def step(self, step: Step) -> None:
-        instruction, operand_uses, result_uses = step
-        state, opcode, operands = self.state, instruction.opcode, instruction.operands
-        resident, upcoming = state.resident, state.upcoming
+        instruction = step.instruction
+        opcode, operands, resident = instruction.opcode, instruction.operands, self.state.resident
         self.note = instruction.note
         if opcode is COPY and (operands[0] not in resident or operands[0] in self.recipes):
             self.fetch_copy(step)
             return
+        if opcode.with_slot or opcode.in_slot:
+            self.may_fold = True
+            if self.reach_out(step):
+                return
+        self.in_registers(step, instruction)
+
+    def in_registers(self, step: Step, origin: Instruction) -> None:
+        instruction, operand_uses, result_uses = step
+        state, opcode, operands = self.state, instruction.opcode, instruction.operands
+        resident, upcoming = state.resident, state.upcoming
         for operand in operands:
             if operand not in resident:
                 self.fetch(operand, operands)
@@ -107,7 +126,7 @@ class _Spiller:
         results = self.define(instruction.results, result_uses)
         self.code.append(
             Instruction(
-                opcode, results, tuple(names), instruction.immediates, self.note, "", instruction
+                opcode, results, tuple(names), instruction.immediates, self.note, "", origin
             )
         )
 
@@ -117,6 +136,75 @@ class _Spiller:
         if NEVER in uses[:2] or len(resident) >= self.limit:
             return uses[1] > uses[0]
         return resident[operands[1]] > resident[operands[0]]
+
+    def reach_out(self, step: Step) -> bool:
+        """Leaves an operand outside the registers, if it is not worth one."""
+        state, (instruction, uses, _) = self.state, step
+        opcode, operands = instruction.opcode, instruction.operands
+        absent = [each for each in operands if each not in state.resident]
+        if not absent or len(set(operands)) < len(operands):
+            return False
+        orders = [(operands, uses), (operands[::-1], uses[::-1])][: 1 + opcode.commutes]
+        for order, order_uses in orders:
+            if opcode.in_slot and absent == [order[0]] and self.is_cold(order[0], step):
+                self.update_in_slot(step, opcode.in_slot, order, order_uses)
+                return True
+        for order, order_uses in sorted(orders, key=lambda each: -each[1][0]):
+            is_constant = order[-1] in self.recipes
+            form = opcode.with_constant if is_constant else opcode.with_slot
+            copies = sum(order_uses[tied] != NEVER for _, tied in opcode.ties)
+            needed = len(state.resident) + len(absent) + copies
+            is_worth = order_uses[-1] != NEVER and needed <= (self.limit, self.comfort)[is_constant]
+            if form and order[-1] in absent and not is_worth:
+                kept = self.recipes[order[-1]].immediates if is_constant else ()
+                first = kept or (state.stored[order[-1]],)
+                self.stand_in(
+                    step, form, order[:-1], order_uses[:-1], first + instruction.immediates
+                )
+                self.pass_over(order[-1], order_uses[-1])
+                return True
+        return False
+
+    def is_cold(self, value: int, step: Step) -> bool:
+        """Whether what replaces `value` could take its slot, and would be the next to be evicted."""
+        state, (instruction, uses, result_uses) = self.state, step
+        slots, upcoming = list(state.stored.values()), state.upcoming
+        rivals = state.resident.keys() - self.recipes.keys() - set(instruction.operands)
+        return (
+            uses[instruction.operands.index(value)] == NEVER
+            and slots.count(state.stored.get(value, -1)) == 1
+            and all(upcoming[each] < result_uses[0] for each in rivals)
+            and result_uses[0] != NEVER
+        )
+
+    def update_in_slot(
+        self, step: Step, form: Opcode, operands: tuple[int, ...], uses: list[int]
+    ) -> None:
+        instruction, state = step.instruction, self.state
+        slot = state.stored[operands[0]]
+        self.stand_in(step, form, operands[1:], uses[1:], (*instruction.immediates, slot))
+        del state.stored[operands[0]]
+        state.stored[instruction.results[0]] = slot
+        state.upcoming[instruction.results[0]] = step.results[0]
+
+    def stand_in(
+        self,
+        step: Step,
+        form: Opcode,
+        operands: tuple[int, ...],
+        uses: list[int],
+        immediates: tuple[Immediate, ...],
+    ) -> None:
+        """Runs another form of an instruction, which reads only `operands` from registers."""
+        first = len(step.results) - len(form.writes)
+        results = step.instruction.results[first:]
+        instruction = Instruction(form, results, operands, immediates, self.note)
+        self.in_registers(Step(instruction, uses, step.results[first:]), step.instruction)
+
+    def pass_over(self, value: int, next_use: int) -> None:
+        self.state.upcoming[value] = next_use
+        if next_use == NEVER:
+            self.state.stored.pop(value, None)
 
     def define(self, values: tuple[int, ...], uses: list[int]) -> tuple[int, ...]:
         names = tuple([self.name(value) for value in values])
@@ -133,9 +221,8 @@ class _Spiller:
         self.make_room(1, ())
         (name,) = self.define(instruction.results, result_uses)
         self.produce(source, name)
-        self.state.upcoming[source] = operand_uses[0]
+        self.pass_over(source, operand_uses[0])
         if operand_uses[0] == NEVER:
-            self.state.stored.pop(source, None)
             self.state.resident.pop(source, None)
 
     def sacrifice(self, value: int, operands: tuple[int, ...]) -> int:
@@ -169,7 +256,13 @@ class _Spiller:
                 if len(resident) + needed <= self.limit:
                     return
                 choices = [each for each in resident if each not in pinned]
-            self.evict(max(choices, key=upcoming.__getitem__))
+            victim = max(choices, key=upcoming.__getitem__)
+            if self.patience and len(resident) + needed > self.limit:
+                now = min(map(upcoming.__getitem__, resident)) - 1
+                idlest = max((x for x in resident if x not in pinned), key=upcoming.__getitem__)
+                if upcoming[idlest] - now > self.patience * (upcoming[victim] - now):
+                    victim = idlest
+            self.evict(victim)
 
     def evict(self, value: int) -> None:
         self.save(value)

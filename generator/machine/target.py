@@ -9,7 +9,7 @@ from enum import Enum
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.allocate import Allocation
-from lwcgen.generator.machine.ir import Datum, Label, Line, Node, Opcode, Selection
+from lwcgen.generator.machine.ir import Datum, Instruction, Label, Line, Node, Opcode, Selection
 from lwcgen.generator.machine.registers import RegisterFile
 from lwcgen.generator.plan.ir import Function, Operation, Table
 
@@ -55,6 +55,7 @@ class Calls:
     back: Opcode
     near_jump: Opcode
     far_jump: Opcode
+    jumps_link: bool = False  # a jump is a call that never returns
 
 
 class Target(ABC):
@@ -85,6 +86,10 @@ class Target(ABC):
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
         """`distance` is the bytes between the label and the branch, negative if that is back."""
 
+    def cost_at(self, operation: Operation, limb_bits: int, goal: Goal) -> Cost:
+        """As `cost`, for a target with more than one limb width."""
+        return self.cost(operation, goal)
+
     def settle(self, lines: list[Line], goal: Goal) -> list[Line]:
         """The last word on a routine once it is flat, for what depends on addresses."""
         return lines
@@ -96,6 +101,13 @@ class Target(ABC):
     def may_call(self, body: list[Node]) -> bool:
         """Whether finished code may call subroutines, as it cannot with a live link register."""
         return self.convention.link is None
+
+    def detour(self, beginning: list[Instruction]) -> list[Instruction]:
+        """A subroutine that does what a function's first instructions do, pushes included.
+
+        Empty if there is none.
+        """
+        return []
 
     def is_banked(self, datum: Datum) -> bool:
         return bool(self.bank_bytes) and not (self.tables_in_ram and isinstance(datum, Table))
