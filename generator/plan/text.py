@@ -48,9 +48,8 @@ class _Printer:
             words.append(operation.table.name)
         if address := operation.address:
             base = address.base.name if isinstance(address.base, Table) else address.base.value
-            words.append(
-                f"{base}{8 * address.size}[{address.offset}{''.join(f'{n:+}' for n in address.strides)}]"
-            )
+            strides = "".join(f"{stride:+}" for stride in address.strides)
+            words.append(f"{base}{8 * address.size}[{address.offset}{strides}]")
         words += [
             pick.value if isinstance(pick, Fill) else f"{pick[0]}.{pick[1]}"
             for pick in operation.picks

@@ -31,7 +31,7 @@ _LINKS = 4
 
 @contextmanager
 def _without_collector() -> Iterator[None]:
-    """Plans are millions of small objects with few cycles; tracing them takes a third of the time."""
+    """Plans are millions of small objects with few cycles, so collecting them is waste."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,22 +1,49 @@
 """The ways of reading one cipher that the search tries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import is_not
 
 from lwcgen.dsl import Cipher
-from lwcgen.dsl.errors import UsageError
+from lwcgen.dsl.inverse.rewinding import rewind
+from lwcgen.dsl.ir import Node, Routine
 from lwcgen.generator.analysis.cones import linearise, tabulate
-from lwcgen.generator.analysis.readings import DECRYPTION, Readings
+from lwcgen.generator.analysis.readings import DECRYPTION, Readings, RunningKey
 from lwcgen.generator.options import Options
+
+Traces = tuple[tuple[Node, ...], Sequence[Routine]]  # a schedule, and the routines that read it
 
 
 def phrasings(cipher: Cipher, wanted: Sequence[int], options: Options) -> Iterator[Readings]:
     """The cipher with its formulas as they are, and with those that are S-boxes as tables."""
     routines = [cipher.encryption, *([cipher.decryption] if DECRYPTION in wanted else [])]
-    if options.schedule == "on-the-fly":
-        raise UsageError("--schedule on-the-fly is not supported")
-    schedule, plain = linearise(cipher.schedule, routines)
-    yield Readings(schedule, plain, cipher.source.text)
-    tabled_schedule, tabled = tabulate(schedule, plain)
-    if tabled_schedule is not schedule or any(map(is_not, tabled, plain)):
-        yield Readings(tabled_schedule, tabled, cipher.source.text)
+    if options.schedule != "on-the-fly" or cipher.key is None:
+        for ((schedule, rewritten),) in _rewritten([(cipher.schedule, routines)]):
+            yield Readings(schedule, rewritten, cipher.source.text)
+        return
+
+    saved: list[Node] = [cipher.key]
+    traces: list[Traces] = [(cipher.schedule, [cipher.encryption])]
+    if DECRYPTION in wanted:
+        rewound = rewind(cipher)
+        saved.append(rewound.saved)
+        traces.append((rewound.schedule, [rewound.decryption]))
+    for each in _rewritten(traces):
+        running = [
+            RunningKey(node, schedule, routine)
+            for node, (schedule, (routine,)) in zip(saved, each, strict=True)
+        ]
+        yield Readings(cipher.schedule, routines, cipher.source.text, running)
+
+
+def _rewritten(traces: list[Traces]) -> Iterator[list[Traces]]:
+    def applied(rewrite: Callable[..., Traces], given: list[Traces]) -> list[Traces]:
+        return [rewrite(*each) for each in given]
+
+    def parts(given: list[Traces]) -> list[object]:
+        return [part for schedule, routines in given for part in (schedule, *routines)]
+
+    plain = applied(linearise, traces)
+    yield plain
+    tabled = applied(tabulate, plain)
+    if any(map(is_not, parts(tabled), parts(plain))):
+        yield tabled

@@ -1,0 +1,94 @@
+"""Loops are found again in a trace, whatever the spec's own loops looked like."""
+
+import pytest
+from support.planning import assert_plan_matches, planner_for, rolled
+
+from lwcgen import dsl
+from lwcgen.generator.analysis.readings import ENCRYPTION
+from lwcgen.generator.plan.ir import Loop, operations, tables_of
+from lwcgen.generator.plan.parking import most_live, park
+from lwcgen.generator.plan.roll import Rolling
+from lwcgen.generator.plan.text import to_text
+from lwcgen.generator.planner.expanded_key import ExpandedKey
+from lwcgen.generator.planner.recipe import Recipe, Technique
+
+WORDS = Recipe(Technique.WORDS)
+
+
+def toy(body):
+    return dsl.loads(f"cipher toy\nblock a: u8, b: u8\nencrypt {{\n{body}\n}}\n")
+
+
+def plan(cipher, rolling=None):
+    assert_plan_matches(cipher, ENCRYPTION, WORDS, 8, rolling)
+    return rolled(planner_for(cipher).cipher(ENCRYPTION, WORDS, ExpandedKey(True)), 8, rolling).body
+
+
+def loops(body):
+    return [statement for statement in body if isinstance(statement, Loop)]
+
+
+ROUND = "a = (a + b) ^ {}; b = (b <<< 1) ^ a"
+
+
+def test_a_counter_is_counted():
+    assert to_text(plan(toy(f"for r in 0..20 {{ {ROUND.format('r')} }}"))).splitlines() == [
+        "v0 = load block8[0]",
+        "v1 = load block8[1]",
+        "v2 = const 0",
+        "loop 20 with v3=v0 v4=v1 v5=v2",
+        "    v6 = add v3 v4",
+        "    v7 = xor v6 v5",
+        "    v8 = rotl v4 1",
+        "    v9 = xor v7 v8",
+        "    v10 = const 1",
+        "    v11 = add v5 v10",
+        "    again with v7 v9 v11",
+        "store v7 block8[0]",
+        "store v9 block8[1]",
+    ]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"for i in 0..4 {{ for j in 0..5 {{ {ROUND.format('(5 * i + j)')} }} }}",
+        f"for r in reverse(0..20) {{ {ROUND.format('(19 - r)')} }}",
+        f"for r in 0..19 {{ {ROUND.format('r')} }}; {ROUND.format(19)}",
+        f"let n = 0; for r in 0..10 {{ {ROUND.format('n')}; {ROUND.format('(n + 1)')}; n += 2 }}",
+    ],
+    ids=["nested", "downwards", "peeled", "paired"],
+)
+def test_phrasing_leaves_no_trace(body):
+    (loop,) = loops(plan(toy(body)))
+    assert loop.count == 20
+    assert not list(tables_of([loop]))
+
+
+def test_irregular_constants_become_a_table():
+    body = plan(toy(f"for r in 0..20 {{ {ROUND.format('r * r % 251')} }}"))
+    (table,) = tables_of(body)
+    assert set(table.entries) >= {r * r % 251 for r in range(1, 19)}
+
+
+def test_a_shorter_last_round_is_an_exit_in_mid_loop():
+    cipher = toy("for r in 0..20 { a += b; b += a; a <<<= 1; if r < 19 { b <<<= 3; b ^= a } }")
+    body = plan(cipher)
+    (loop,) = loops(body)
+    assert loop.tail
+    assert len(list(operations(body))) - len(list(operations([loop]))) <= 5
+
+
+@pytest.mark.parametrize("unroll", [2, 3, 7])
+def test_unrolling_need_not_divide_the_rounds(unroll):
+    (loop,) = loops(plan(toy(f"for r in 0..20 {{ {ROUND.format('r')} }}"), Rolling(unroll)))
+    assert loop.count == -(-20 // unroll)
+
+
+def test_a_schedule_that_passes_over_its_keys_again_works_in_place():
+    planner, keys = planner_for(dsl.load("rc5_20")), ExpandedKey(True)
+    planner.cipher(ENCRYPTION, WORDS, keys)
+    line = planner.schedule(WORDS, keys, False)
+    assert most_live(line) > keys.size
+    assert most_live(park(line, 8)) <= 32
+    assert len(list(operations(rolled(park(line, 8)).body))) < 120
