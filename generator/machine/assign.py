@@ -78,6 +78,8 @@ class _Assigner:
     def instruction(self, instruction: Instruction) -> None:
         opcode, results, operands = instruction.opcode, instruction.results, instruction.operands
         where = self.where
+        if not (operands or opcode.effect) and results and self.ranges.unread.issuperset(results):
+            return  # a constant that was evicted before its first use
         if opcode.commutes and opcode.ties and self.prefers_second(results[0], operands):
             operands = (operands[1], operands[0], *operands[2:])
         places: list[int | None] = [None] * len(results)

@@ -28,6 +28,7 @@ class AssemblyBackend:
         table, address = operation.table, operation.address
         shape = (
             goal,
+            limb_bits,
             operation.kind,
             len(operation.results),
             len(operation.operands),
@@ -37,7 +38,7 @@ class AssemblyBackend:
             address and (address.base.name, address.size),
         )
         if shape not in self._costs:
-            self._costs[shape] = self._target.cost(operation, goal)
+            self._costs[shape] = self._target.cost_at(operation, limb_bits, goal)
         return self._costs[shape]
 
     def compile(self, function: Function, goal: Goal) -> Assembled:

@@ -29,6 +29,7 @@ class Builder:
 
     move = Cost(1, 2)
     moves_in_pairs = False
+    loop_size = 4  # of a loop's branch, and of setting its counter
 
     def __init__(self, goal: Goal, choices: dict[Hashable, int]) -> None:
         """`choices` remembers what `cheapest` found, for builders with the same rules and goal."""
@@ -147,10 +148,13 @@ class Builder:
             size += opcode.size + moves * self.move.size
             live.update(read)
         for loop in trial.code:
-            if isinstance(loop, Repeat):  # its branch, and its counter's first value
-                cycles, size = cycles + 2 * loop.count, size + 2 * self.move.size
+            if isinstance(loop, Repeat):
+                cycles, size = cycles + 2 * loop.count, size + self.loop_size
         for register, recipe in trial.selection.recipes.items():
             if register in live and trial.numbers[register]:
-                cycles += recipe.opcode.cycles * _SHARE_OF_A_CONSTANT
-                size += recipe.opcode.size
+                share = self.constant_price(recipe.opcode)
+                cycles, size = cycles + share.cycles, size + share.size
         return Cost(cycles, size)
+
+    def constant_price(self, recipe: Opcode) -> Cost:
+        return Cost(recipe.cycles * _SHARE_OF_A_CONSTANT, recipe.size)

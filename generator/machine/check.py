@@ -28,6 +28,7 @@ def check(allocation: Allocation) -> None:
 
 class _Checker:
     def __init__(self, allocation: Allocation) -> None:
+        self.recipes = allocation.selection.recipes
         self.originals: dict[int, int] = {}
         for each, _ in instructions(allocation.selection.body):
             if each.opcode is COPY:
@@ -57,12 +58,25 @@ class _Checker:
             origin = instruction.origin
             assert origin is not None
             wanted = [self.original(operand) for operand in origin.operands]
-            orders = [wanted, wanted[1::-1] + wanted[2:]] if opcode.commutes else [wanted]
+            orders = [wanted, wanted[1::-1] + wanted[2:]] if origin.opcode.commutes else [wanted]
+            if opcode is origin.opcode.with_slot:
+                read.append(contents.get(-1 - instruction.number, _NOTHING))
+            elif opcode is origin.opcode.with_constant:
+                read.append(self.constants(wanted, instruction))
+            elif opcode is origin.opcode.in_slot:
+                slot = instruction.immediates[-1]
+                assert isinstance(slot, int)
+                read, results = [contents.get(-1 - slot, _NOTHING), *read], (-1 - slot, *results)
             if not any(all(map(frozenset.__contains__, read, order)) for order in orders):
                 raise InternalError(f"the allocator gave `{opcode.syntax}` a wrong operand")
             check_registers(instruction)
             for register, value in zip(results, origin.results, strict=True):
                 contents[register] = frozenset((value,))
+
+    def constants(self, values: list[int], instruction: Instruction) -> frozenset[int]:
+        """Those of `values` that the first immediate of `instruction` stands for."""
+        recipes = [self.recipes[each] for each in values if each in self.recipes]
+        return frozenset(each.results[0] for each in recipes if each.number == instruction.number)
 
     def loop(self, loop: Repeat, contents: Contents) -> Contents:
         assert loop.origin is not None

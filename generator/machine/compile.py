@@ -8,9 +8,11 @@ from itertools import accumulate, islice
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.allocate import Allocation, Allocator
-from lwcgen.generator.machine.ir import Node
+from lwcgen.generator.machine.ir import Node, Selection
 from lwcgen.generator.machine.layout import lay_out, size_of
 from lwcgen.generator.machine.ranges import Wish
+from lwcgen.generator.machine.regroup import by_columns
+from lwcgen.generator.machine.select import most_live
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import Function, Table, operations
 
@@ -48,8 +50,12 @@ def tries_for(function: Function, work: int) -> int:
 def compile_function(function: Function, target: Target, goal: Goal, tries: int) -> Assembled:
     """Spends its tries on selections, then on keeping constants, then on colourings."""
 
+    orders = [function]
+    if most_live(function.body) > len(target.registers.order):
+        orders.insert(0, by_columns(function))
+
     def first_tries() -> Iterator[Assembled]:
-        for selection in target.selections(function, goal):
+        for selection in _in_turn([target.selections(each, goal) for each in orders]):
             allocator = Allocator(selection, target.registers, goal)
             yield from assemble(function, target, allocator, _comforts(allocator)[0], range(1))
 
@@ -86,6 +92,14 @@ def finish(
     stack = max(accumulate(changes, initial=target.convention.return_bytes))
     figures = target.cycles(lines), size_of(lines), stack
     return Assembled(function, allocator, comfort, allocation, body, *figures)
+
+
+def _in_turn(sources: list[Iterator[Selection]]) -> Iterator[Selection]:
+    while sources:
+        source = sources.pop(0)
+        if (selection := next(source, None)) is not None:
+            yield selection
+            sources.append(source)
 
 
 def _best(results: Iterable[Assembled], count: int) -> list[Assembled]:

@@ -6,21 +6,23 @@ one, so the linker keeps it; dropping any other only moves the rest closer.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lwcgen.dsl.errors import LwcgenError
-from lwcgen.generator.machine.ir import BakedKeys, Datum
+from lwcgen.generator.machine.ir import (
+    BakedKeys,
+    Bank,
+    Datum,
+    Instruction,
+    Node,
+    Reference,
+    rewrite,
+)
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import Table
 from lwcgen.generator.variant import BAKED_SYMBOLS
 
 Needs = Mapping[Datum, int]  # a function's data, and the alignment of each
-
-
-@dataclass(frozen=True, slots=True)
-class Bank:
-    number: int
-    size = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +58,16 @@ def table_bytes(data: Sequence[Placed]) -> int:
     return max((each.end for each in data if isinstance(each.datum, Table)), default=0)
 
 
-def bank_of(needs: Needs, data: Sequence[Placed]) -> Bank | None:
-    return next((each.bank for each in data if each.bank and each.datum in needs), None)
+def name_bank(body: list[Node], needs: Needs, data: Sequence[Placed]) -> list[Node]:
+    """A function's finished code, with its references to its own bank settled."""
+    bank = next((each.bank for each in data if each.bank and each.datum in needs), None)
+
+    def named(instruction: Instruction) -> Instruction:
+        if instruction.immediates != (Reference(None),):
+            return instruction
+        return replace(instruction, immediates=(Reference(bank),))
+
+    return rewrite(body, lambda run: map(named, run)) if bank else body
 
 
 def contents(datum: Datum | Bank, baked: Mapping[str, bytes]) -> bytes:

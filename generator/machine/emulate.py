@@ -6,8 +6,17 @@ from collections.abc import Mapping, Sequence
 from random import Random
 
 from lwcgen.dsl.errors import InternalError
-from lwcgen.generator.machine.data import Bank, Placed, contents
-from lwcgen.generator.machine.ir import LABEL, BakedKeys, Immediate, Label, Line, Meaning, Reference
+from lwcgen.generator.machine.data import Placed, contents
+from lwcgen.generator.machine.ir import (
+    LABEL,
+    BakedKeys,
+    Immediate,
+    Instruction,
+    Label,
+    Line,
+    Meaning,
+    Reference,
+)
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.evaluate import Memory
 from lwcgen.generator.plan.ir import Buffer, Role
@@ -79,9 +88,7 @@ class Emulator:
             each.datum: (origin if each.bank else _DATA) + each.offset for each in data
         }
 
-    def run(
-        self, role: Role, lines: Sequence[Line], bank: Bank | None, cycles: int, memory: Memory
-    ) -> None:
+    def run(self, role: Role, lines: Sequence[Line], cycles: int, memory: Memory) -> None:
         """`lines` is the function, followed by all shared code; `cycles` bounds the run."""
         target, convention = self._target, self._target.convention
         random = Random(0)
@@ -98,7 +105,7 @@ class Emulator:
             cpu.push(_RETURNED, convention.return_bytes)
         else:
             cpu.registers[convention.link] = _RETURNED
-        self._execute(cpu, self._steps(lines, bank), cycles)
+        self._execute(cpu, self._steps(lines), cycles)
         for register, name in enumerate(target.registers.names):
             kept = target.registers.preserved >> register & 1 or register in convention.constants
             if kept and register != convention.link and cpu.registers[register] != before[register]:
@@ -155,9 +162,9 @@ class Emulator:
                 return
         raise InternalError("the generated code runs for longer than predicted")
 
-    def _steps(self, lines: Sequence[Line], bank: Bank | None) -> list[_Step]:
+    def _steps(self, lines: Sequence[Line]) -> list[_Step]:
         labels: dict[Immediate, int] = {}
-        code = []
+        code: list[Instruction] = []
         for instruction, _, _ in lines:
             if instruction.opcode is LABEL:
                 labels[instruction.immediates[0]] = len(code)
@@ -166,9 +173,8 @@ class Emulator:
 
         def resolve(immediate: Immediate) -> int:
             if isinstance(immediate, Reference):
-                datum = immediate.datum or bank
-                assert datum is not None
-                return self._addresses[datum] + immediate.offset
+                assert immediate.datum is not None
+                return self._addresses[immediate.datum] + immediate.offset
             return labels[immediate] if isinstance(immediate, Label) else immediate
 
         return [

@@ -2,10 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import reduce
+from itertools import permutations
+from operator import or_
 
 from lwcgen.generator.backend import Goal
-from lwcgen.generator.machine.compile import Assembled, assemble, tries_for
+from lwcgen.generator.machine.compile import Assembled, assemble, finish, tries_for
 from lwcgen.generator.machine.ir import Instruction, instructions
 from lwcgen.generator.machine.program import Program
 from lwcgen.generator.machine.ranges import Wish
@@ -21,15 +25,28 @@ def harmonise(functions: Sequence[Assembled], target: Target, goal: Goal) -> lis
     """Lets each function imitate each other one, and keeps what makes the whole better."""
     best = list(functions)
     weight = Program([each.body for each in best], target, goal).weight
+
+    def consider(trial: list[Assembled]) -> None:
+        nonlocal best, weight
+        trial_weight = Program([each.body for each in trial], target, goal).weight
+        if trial_weight < weight:
+            best, weight = trial, trial_weight
+
     short = [index for index, each in enumerate(best) if each.code_bytes <= _LONGEST_FUNCTION]
-    for index in reversed(short):
-        for model in reversed([other for other in short if other != index]):
-            for imitation in _imitations(best[index], best[model], target, goal):
-                trial = [*best[:index], imitation, *best[index + 1 :]]
-                trial_weight = Program([each.body for each in trial], target, goal).weight
-                if trial_weight < weight:
-                    best, weight = trial, trial_weight
+    for index, model in permutations(reversed(short), 2):
+        for imitation in _imitations(best[index], best[model], target, goal):
+            consider([*best[:index], imitation, *best[index + 1 :]])
+    by_stack = sorted(short, key=lambda index: -best[index].stack_bytes)
+    for count in range(2, len(short) + 1):
+        group = by_stack[:count]
+        saved = reduce(or_, (best[index].allocation.written for index in group))
+        consider([_saving(x, saved, target) if i in group else x for i, x in enumerate(best)])
     return best
+
+
+def _saving(function: Assembled, registers: int, target: Target) -> Assembled:
+    allocation = replace(function.allocation, also_saves=registers)
+    return finish(function.function, target, function.allocator, function.comfort, allocation)
 
 
 def _imitations(

@@ -55,6 +55,11 @@ class Opcode:
     taken_cycles: int = 0  # what a branch costs on top when it is taken
     favours: int = ANY  # it has a shorter form if all its registers are among these
     favours_tie: bool = False  # and if its result is in the register of its first operand
+    # Its other forms, for a last operand that is not in a register. The slot's number, or the
+    # immediates of the constant's recipe, come before its own immediates.
+    with_slot: Opcode | None = None
+    with_constant: Opcode | None = None
+    in_slot: Opcode | None = None  # updates its first operand in the slot of its last immediate
 
 
 # These are the layer's own. `Target.finish` spells the last three.
@@ -85,10 +90,18 @@ Datum = Table | BakedKeys
 
 
 @dataclass(frozen=True, slots=True)
+class Bank:
+    """The start of data that lies within one window of flash."""
+
+    number: int
+    size = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Reference:
     """An address that the linker settles. Without a datum, that of the function's bank."""
 
-    datum: Datum | None
+    datum: Datum | Bank | None
     offset: int = 0
 
 
@@ -148,6 +161,7 @@ class Selection:
     body: list[Node] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # of every virtual register
     recipes: dict[int, Instruction] = field(default_factory=dict)
+    repeatable: dict[int, Instruction] = field(default_factory=dict)  # run again, never spilled
     arrivals: dict[int, int] = field(default_factory=dict)  # where ENTRY's results are
     data: dict[Datum, int] = field(default_factory=dict)  # what it reads, and how aligned
     may_spill: bool = True  # False if it has taken the registers that a frame needs

@@ -7,7 +7,7 @@ from itertools import chain
 from lwcgen.generator.backend import Figures, Frame, Goal
 from lwcgen.generator.machine.check import check, check_registers
 from lwcgen.generator.machine.compile import Assembled
-from lwcgen.generator.machine.data import Bank, bank_of, place, table_bytes
+from lwcgen.generator.machine.data import name_bank, place, table_bytes
 from lwcgen.generator.machine.emulate import Emulator
 from lwcgen.generator.machine.listing import Routine, listing
 from lwcgen.generator.machine.program import Program
@@ -26,7 +26,8 @@ class AssemblyLibrary:
         self._functions = {role: functions[role] for role in Role if role in functions}
         distinct = list(dict.fromkeys(self._functions.values()))
         self._data = place([each.allocation.selection.data for each in distinct], target)
-        self._program = Program([each.body for each in distinct], target, goal)
+        bodies = [name_bank(x.body, x.allocation.selection.data, self._data) for x in distinct]
+        self._program = Program(bodies, target, goal)
         self._lines = dict(zip(distinct, self._program.functions, strict=True))
 
     @cached_property
@@ -48,7 +49,7 @@ class AssemblyLibrary:
     def run(self, role: Role, memory: Memory) -> None:
         function = self._functions[role]
         lines = list(chain(self._lines[function], *self._program.shared.values()))
-        self._emulator.run(role, lines, self._bank(function), self.figures.cycles[role], memory)
+        self._emulator.run(role, lines, self.figures.cycles[role], memory)
 
     def files(self, frame: Frame) -> dict[str, bytes]:
         routines = [self._routine(each) for each in self._lines]
@@ -66,9 +67,6 @@ class AssemblyLibrary:
             check_registers(line.instruction)
         return Emulator(self._target, self._data)
 
-    def _bank(self, function: Assembled) -> Bank | None:
-        return bank_of(function.allocation.selection.data, self._data)
-
     def _routine(self, function: Assembled) -> Routine:
         roles = [role for role, each in self._functions.items() if each is function]
         names = self._target.registers.names
@@ -84,4 +82,4 @@ class AssemblyLibrary:
             f"{figures.cycles[roles[0]]} cycles, {figures.stack_bytes[roles[0]]} bytes of stack."
         )
         symbols = [role.value for role in roles]
-        return Routine(symbols, summary, self._lines[function], self._bank(function))
+        return Routine(symbols, summary, self._lines[function])

@@ -8,10 +8,11 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from lwcgen.generator.backend import Frame
-from lwcgen.generator.machine.data import Bank, Placed, contents
+from lwcgen.generator.machine.data import Placed, contents
 from lwcgen.generator.machine.ir import (
     LABEL,
     BakedKeys,
+    Bank,
     Datum,
     Immediate,
     Instruction,
@@ -34,7 +35,6 @@ class Routine(NamedTuple):
     names: Sequence[str]  # the ends of its symbols
     summary: str
     lines: Sequence[Line]
-    bank: Bank | None = None
     exported: bool = True
 
 
@@ -105,7 +105,7 @@ class _Printer:
             if instruction.note not in ("", note):
                 note = instruction.note
                 yield f"    {_comment(note)}"
-            *first, last = self.spell(instruction, routine.bank)
+            *first, last = self.spell(instruction)
             yield from first
             remark = instruction.remark
             yield f"{last:<{_REMARK_COLUMN - 1}} {_comment(remark)}" if remark else last
@@ -116,24 +116,24 @@ class _Printer:
         for row in wrap(instruction.remark, _COMMENT_WIDTH):
             yield f"    {_comment(row)}"
 
-    def spell(self, instruction: Instruction, bank: Bank | None) -> Iterator[str]:
+    def spell(self, instruction: Instruction) -> Iterator[str]:
         names = self.target.registers.names
         text = instruction.opcode.syntax.format(
             d=[names[register] for register in instruction.results],
             s=[names[register] for register in instruction.operands],
-            i=[self.immediate(each, bank) for each in instruction.immediates],
+            i=[self.immediate(each) for each in instruction.immediates],
         )
         for row in text.splitlines():
             mnemonic, _, operands = row.partition(" ")
             yield f"    {mnemonic:<5} {operands}".rstrip()
 
-    def immediate(self, immediate: Immediate, bank: Bank | None) -> int | str:
+    def immediate(self, immediate: Immediate) -> int | str:
         if isinstance(immediate, Label):
             return self.labels[immediate]
         if isinstance(immediate, Reference):
-            datum = immediate.datum or bank
-            assert datum is not None
-            return self.symbols[datum] + (f"{immediate.offset:+}" if immediate.offset else "")
+            assert immediate.datum is not None
+            offset = f"{immediate.offset:+}" if immediate.offset else ""
+            return self.symbols[immediate.datum] + offset
         return immediate
 
     def sections(self, data: Sequence[Placed], baked: Mapping[str, bytes]) -> Iterator[_Section]:

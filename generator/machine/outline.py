@@ -79,8 +79,7 @@ class _Outliner:
         if isinstance(node, Repeat):
             head, tail = (tuple(map(self.token, part)) for part in (node.head, node.tail))
             size = sum(each.size for each in head + tail) + self.jump.size * (1 + bool(tail))
-            nests = self.target.convention.link is None
-            movable = all(each.movable for each in head + tail) and nests
+            movable = all(each.movable for each in head + tail)
             return _Token(self.number((node.count, head, tail)), size, movable)
         if node not in self.known:
             opcode = node.opcode
@@ -133,8 +132,9 @@ class _Outliner:
                 yield group, [x[0] for x in takewhile(lambda x: len(set(x)) == 1, columns)]
 
     def share_an_ending(self) -> bool:
+        may_jump = [each for each in self.pieces if each.may_call or not self.jumps_link]
         best: tuple[float, int, tuple[Piece, ...]] = (0, 0, ())
-        for group, common in self.agreements(self.pieces, -1):
+        for group, common in self.agreements(may_jump, -1):
             cycles = self.jump.cycles * sum(each.times for each in group)
             saved = sum(each.size for each in common) * (len(group) - 1)
             gain = -self.goal.weigh(Cost(cycles, len(group) * self.jump.size - saved))

@@ -48,6 +48,7 @@ class Program:
             if calls and (callee := self._callee(line)):
                 pushed = self._target.convention.return_bytes * (opcode in (calls.near, calls.far))
                 deepest = max(deepest, depth + pushed + self.stack_bytes(callee))
+                depth += sum(each.instruction.opcode.stack for each in callee)
         return deepest
 
     def _callee(self, line: Line) -> list[Line] | None:

@@ -1,6 +1,7 @@
 """Moves the computation of each look-up's index down to the look-up.
 
-On a CPU that wants the index in one register, it can then be computed there.
+On a CPU that wants the index in one register, it can then be computed there; and where a table
+has to be selected, it is selected less often.
 """
 
 from collections import Counter
@@ -34,12 +35,28 @@ def _block(body: list[Statement], reads: Counter[Value], constants: set[Value]) 
     for is_line, group in groupby(body, key=lambda statement: isinstance(statement, Operation)):
         statements = list(group)
         if is_line:
-            result += _line([x for x in statements if isinstance(x, Operation)], reads, constants)
+            line = [each for each in statements if isinstance(each, Operation)]
+            result += _line(_stay_with_tables(line), reads, constants)
         for loop in statements:
             if isinstance(loop, Loop):
                 head, tail = (_block(part, reads, constants) for part in (loop.head, loop.tail))
                 result.append(replace(loop, head=head, tail=tail))
     return result
+
+
+def _stay_with_tables(line: list[Operation]) -> list[Operation]:
+    """Of the look-ups of one index, does first the one in the table that was read last."""
+    line = list(line)
+    places = [index for index, each in enumerate(line) if each.table]
+    table = None
+    for _, group in groupby(places, key=lambda index: line[index].operands):
+        together = list(group)
+        same = next((index for index in together if line[index].table == table), together[0])
+        lookups = [line[same], *[line[index] for index in together if index != same]]
+        table = lookups[-1].table
+        # The others shift along by one, which stays within this group's span.
+        line.insert(together[0], line.pop(same))
+    return line
 
 
 def _line(line: list[Operation], reads: Counter[Value], constants: set[Value]) -> list[Operation]:

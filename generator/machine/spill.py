@@ -66,6 +66,7 @@ class _Spiller:
     def __init__(self, selection: Selection, limit: int, comfort: int, patience: int) -> None:
         self.patience = patience
         self.recipes = selection.recipes
+        self.repeatable = selection.recipes | selection.repeatable
         self.limit = limit
         self.comfort = comfort
         self.sources: list[int] = []
@@ -242,7 +243,7 @@ class _Spiller:
         self.produce(value, name)
 
     def produce(self, value: int, name: int) -> None:
-        if recipe := self.recipes.get(value):
+        if recipe := self.repeatable.get(value):
             made = Instruction(recipe.opcode, (name,), (), recipe.immediates, self.note, "", recipe)
         else:
             made = Instruction(RELOAD, (name,), (), (self.state.stored[value],), self.note)
@@ -270,7 +271,7 @@ class _Spiller:
 
     def save(self, value: int) -> None:
         self.evicted.add(value)
-        if value not in self.state.stored and value not in self.recipes:
+        if value not in self.state.stored and value not in self.repeatable:
             self.state.stored[value] = self.store(value, self.free_slot(value))
 
     def store(self, value: int, slot: int) -> int:

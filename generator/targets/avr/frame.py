@@ -23,6 +23,7 @@ from lwcgen.generator.targets.avr.peephole import pair_moves
 from lwcgen.generator.targets.avr.select import ZERO_REGISTER
 
 _FRAME = (Y.low, Y.low + 1)
+_DEAD_ON_ENTRY = (26, 27, 30, 31, 0, 18, 19, 20, 21)
 _SCRATCH = 0  # dead on entry and on return
 _MOST_PUSHED_SLOTS = 3  # beyond that, moving the stack pointer is cheaper
 
@@ -31,7 +32,7 @@ def finish(allocation: Allocation, back: Opcode) -> list[Node]:
     written, slots = allocation.written, allocation.slots
     if slots:
         written |= REGISTERS.frame
-    saved = [each for each in range(32) if (written & REGISTERS.preserved) >> each & 1]
+    saved = [each for each in REGISTERS.order if (written & REGISTERS.preserved) >> each & 1]
     prologue = [Instruction(isa.PUSH, (), (each,)) for each in saved] + _open_frame(slots)
     epilogue = _close_frame(slots) + [Instruction(isa.POP, (each,)) for each in reversed(saved)]
     if written >> ZERO_REGISTER & 1:
@@ -40,6 +41,17 @@ def finish(allocation: Allocation, back: Opcode) -> list[Node]:
     epilogue[0].note = "return"
     body = rewrite(allocation.body, lambda run: pair_moves(list(_spell(run))))
     return [*prologue, *body, *epilogue]
+
+
+def detour(beginning: list[Instruction], pc_bytes: int, back: Opcode) -> list[Instruction]:
+    """Holds its return address in registers meanwhile, so that what it pushes stays."""
+    touched = {register for each in beginning for register in each.results + each.operands}
+    holders = [each for each in _DEAD_ON_ENTRY if each not in touched][:pc_bytes]
+    if len(holders) < pc_bytes:
+        return []
+    take = [Instruction(isa.POP, (each,), remark="return address") for each in holders]
+    give = [Instruction(isa.PUSH, (), (each,), remark="return address") for each in holders]
+    return [*take, *beginning, *reversed(give), Instruction(back)]
 
 
 def _open_frame(slots: int) -> list[Instruction]:

@@ -106,6 +106,9 @@ class Avr(Target):
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
         return frame.finish(allocation, self._ret)
 
+    def detour(self, beginning: list[Instruction]) -> list[Instruction]:
+        return frame.detour(beginning, self._core.pc_bytes, self._ret)
+
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
         if when is not When.ALWAYS and abs(distance) <= _BRANCH_REACH:
             opcode = isa.BREQ if when is When.ZERO else isa.BRNE

@@ -171,7 +171,9 @@ class AvrSelector(AvrBuilder, Selector):
         if isinstance(state, _Lookups) and state.table == table:
             return state
         self.release(Z)
-        page = self.emit(isa.LDI_HIGH, i=[Reference(table)])
+        self.code.append(selecting := self.make(isa.LDI_HIGH, (), [Reference(table)]))
+        (page,) = selecting.results
+        self.selection.repeatable[page] = selecting
         index = state.index if isinstance(state, _Lookups) else None
         self.holders[Z] = state = _Lookups(table, page, index)
         return state

@@ -1,0 +1,53 @@
+"""Random plans give the evaluator's answers, in the emulator and on mspdebug."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.assembly import assert_measures_as_predicted
+from support.plans import GOALS, assert_runs_as_planned, plans, random_plan
+
+from lwcgen.generator.backend import Environment
+from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.targets import assembly_backend
+from lwcgen.toolchain.platforms import platform_for
+
+STATES = (2, 4, 8, 11, 16, 40, 3)
+ENVIRONMENTS = [
+    Environment(),
+    Environment(aligned=True),
+    Environment(aligned=True, tables_in_ram=True),
+    Environment(baked_keys=True),
+]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(plans(16, STATES) | plans(8, STATES), st.booleans(), st.sampled_from(GOALS))
+def test_the_emulator_agrees_with_the_evaluator(function, aligned, goal):
+    backend = assembly_backend("msp430", None, Environment(aligned=aligned))
+    assert_runs_as_planned(backend, function, goal)
+
+
+def measure(environment, seeds, folder):
+    backend, baked = assembly_backend("msp430", None, environment), environment.baked_keys
+    functions = [
+        random_plan(seed, 16 if seed % 4 else 8, STATES[seed % len(STATES)]) for seed in seeds
+    ]
+    functions = [each for each in functions if each.role is Role.ENCRYPT or not baked]
+    assert functions
+    for number, function in enumerate(functions):
+        library = assert_runs_as_planned(backend, function, GOALS[number % len(GOALS)])
+        platform = platform_for("msp430")
+        image = assert_measures_as_predicted(library, [function], platform, folder, baked)
+        assert image.static_ram_bytes == library.figures.static_ram_bytes
+        assert baked or image.flash_bytes == library.figures.flash_bytes
+
+
+@pytest.mark.parametrize("environment", ENVIRONMENTS)
+def test_mspdebug_measures_what_was_predicted(environment, tmp_path):
+    measure(environment, range(7), tmp_path)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("environment", ENVIRONMENTS)
+def test_mspdebug_measures_what_was_predicted_for_many_plans(environment, tmp_path):
+    measure(environment, range(7, 80), tmp_path)
