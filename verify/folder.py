@@ -1,6 +1,6 @@
 """Tests and proves each library in a folder."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from lwcgen.dsl.errors import LwcgenError, UsageError
@@ -22,31 +22,30 @@ def verify_folder(
     timeout: float = DEFAULT_TIMEOUT,
     progress: Callable[[str], None] = lambda step: None,
     prefix: str | None = None,
+    flags: Sequence[str] = (),
 ) -> list[Report]:
     """One report for each library, or for the one with `prefix`. Each has `timeout` seconds."""
     manifests = [found for found in read_manifests(directory) if prefix in (None, found.prefix)]
     if key is not None and not any(manifest.api.baked_key for manifest in manifests):
         raise UsageError(f"no code in {directory} has a baked key; leave out --key")
-    return [_verify(directory, found, key, Deadline(timeout), progress) for found in manifests]
+    reports = []
+    for manifest in manifests:
+        if manifest.target.arch in ARCHES:
+            progress(f"building, testing and proving {manifest.prefix}")
+            deadline = Deadline(timeout)
+            library = build_library(directory, manifest, key, flags)
+            reports.append(_verify(directory, library, deadline))
+        else:
+            reason = f"there is no model of {manifest.target.arch} to prove it on"
+            reports.append(Report(manifest, None, Proof(reason=reason), Tests(), []))
+    return reports
 
 
-def _verify(
-    directory: Path,
-    manifest: Manifest,
-    key: bytes | None,
-    deadline: Deadline,
-    progress: Callable[[str], None],
-) -> Report:
-    if manifest.target.arch not in ARCHES:
-        reason = f"there is no model of {manifest.target.arch} to prove it on"
-        return Report(manifest, None, Proof(reason=reason), Tests(), [])
-    progress(f"building and testing {manifest.prefix}")
-    library = build_library(directory, manifest, key)
-    with Simulator(library.image, cycle_limit=_cycle_limit(manifest)) as simulator:
+def _verify(directory: Path, library: Library, deadline: Deadline) -> Report:
+    with Simulator(library.image, cycle_limit=_cycle_limit(library.manifest)) as simulator:
         tests = run_tests(Rig(library, simulator), deadline)
-        progress(f"proving {manifest.prefix}")
         proof = prove(library, simulator, deadline)
-    return Report(manifest, library, proof, tests, list(_notes(directory, library)))
+    return Report(library.manifest, library, proof, tests, list(_notes(directory, library)))
 
 
 def _cycle_limit(manifest: Manifest) -> int:

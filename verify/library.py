@@ -1,21 +1,18 @@
 """One emitted library, built from its files as they are on disk."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from lwcgen.dsl import Cipher, loads
 from lwcgen.dsl.errors import LwcgenError, UsageError
-from lwcgen.toolchain.build import SOURCE_SUFFIXES, compile_sources
+from lwcgen.toolchain.build import SOURCE_SUFFIXES, compile_sources, evaluate
 from lwcgen.toolchain.image import Image
 from lwcgen.toolchain.manifest import Manifest
 from lwcgen.toolchain.platforms import MICROCONTROLLERS, Platform, platform_for
-from lwcgen.verify.processors.program import read_program
 
 PORTABLE_STAND_IN = "cortex-m3"
-_SIZES = "lwcgen_sizes"
 
 
 class Route(NamedTuple):
@@ -44,6 +41,7 @@ class Library:
     manifest: Manifest
     cipher: Cipher
     image: Image
+    flags: tuple[str, ...]  # the compiler's, besides the CPU's
     sizes: Mapping[str, int]  # of the header's types, as the compiler sees them
     baked_key: bytes | None = field(repr=False)
 
@@ -73,7 +71,9 @@ class Library:
         return "baked_decrypt_keys" if function == "decrypt" and own else "baked_keys"
 
 
-def build_library(directory: Path, manifest: Manifest, key: bytes | None) -> Library:
+def build_library(
+    directory: Path, manifest: Manifest, key: bytes | None, extra_flags: Sequence[str] = ()
+) -> Library:
     spec, target = manifest.spec, manifest.target
     path = spec.path or f"{spec.bundled}.lwc"
     cipher = loads(spec.text, path, spec.instance, spec.defines)
@@ -87,9 +87,10 @@ def build_library(directory: Path, manifest: Manifest, key: bytes | None) -> Lib
         if not (directory / name).is_file():
             raise LwcgenError(f"{directory / name} is missing; restore it, or generate again")
     sources = [directory / name for name in manifest.files if name.endswith(SOURCE_SUFFIXES)]
-    image = compile_sources(sources, platform).link()
-    sizes = _measure_types(directory, manifest, platform) if cipher.key_bytes else {}
-    return Library(manifest, cipher, image, sizes, key if manifest.api.baked_key else None)
+    flags = ("-Os" if manifest.options.get("profile") == "size" else "-O2", *extra_flags)
+    image = compile_sources(sources, platform, flags).link()
+    sizes = _measure_types(directory, manifest, platform, flags) if cipher.key_bytes else {}
+    return Library(manifest, cipher, image, flags, sizes, key if manifest.api.baked_key else None)
 
 
 def _check_key(prefix: str, cipher: Cipher, key: bytes | None) -> None:
@@ -99,14 +100,11 @@ def _check_key(prefix: str, cipher: Cipher, key: bytes | None) -> None:
         raise UsageError(f"the key of {prefix} has {cipher.key_bytes} bytes, not {len(key)}")
 
 
-def _measure_types(directory: Path, manifest: Manifest, platform: Platform) -> dict[str, int]:
+def _measure_types(
+    directory: Path, manifest: Manifest, platform: Platform, flags: Sequence[str]
+) -> dict[str, int]:
     """Callers allocate what the header says, so the header is asked and the manifest is not."""
     types = ["keys", "decrypt_keys", *(["ctr"] if "ctr_xor" in manifest.api.modes else [])]
-    sizes = ", ".join(f"sizeof({manifest.symbol(name)})" for name in types)
-    header = str((directory / f"{manifest.prefix}.h").absolute())
-    with TemporaryDirectory(prefix="lwcgen-") as scratch:
-        probe = Path(scratch, "sizes.c")
-        probe.write_text(f"const uint32_t {_SIZES}[] = {{{sizes}}};\nvoid lwcgen_code(void) {{}}\n")
-        image = compile_sources([probe], platform, ["-include", header]).link()
-    data, start = read_program(image).data, image.address(_SIZES)
-    return {name: data.read(start + 4 * number, 4) or 0 for number, name in enumerate(types)}
+    questions = [f"sizeof({manifest.symbol(name)})" for name in types]
+    sizes = evaluate(questions, directory / f"{manifest.prefix}.h", platform, flags)
+    return dict(zip(types, sizes, strict=True))

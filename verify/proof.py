@@ -11,14 +11,14 @@ from lwcgen.verify.library import Library, Route
 from lwcgen.verify.limits import Deadline, UndecidedError
 from lwcgen.verify.logic import words
 from lwcgen.verify.logic.graph import Graph, Word
-from lwcgen.verify.processors.drift import PlacementError
+from lwcgen.verify.processors.drift import DISTANCE, PlacementError
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError, VariesError
 from lwcgen.verify.prover.equivalence import Equivalence
 from lwcgen.verify.prover.witness import Witness, find_witness
 from lwcgen.verify.rig import Counterexample, Input, Rig
 from lwcgen.verify.spec import SymbolicSpec
 
-_SECRETS = ("the key", "the block")
+_INPUTS = ("the key", "the block", DISTANCE)  # every other unknown is uninitialised
 
 
 class Verdict(Enum):
@@ -160,7 +160,7 @@ class _Prover:
 
     def _uninitialised(self, word: Word) -> list[str]:
         names = (self._graph.variables.get(node) for node in self._graph.cone(word))
-        return list(dict.fromkeys(name for name in names if name and name not in _SECRETS))
+        return list(dict.fromkeys(name for name in names if name and name not in _INPUTS))
 
     def _at_instruction(self, error: Exception) -> str:
         return f"in {self._caller.function}, {self._caller.processor.place} {error}"

@@ -1,10 +1,10 @@
 """What `lwcgen verify` says, as text and as JSON. What is proved and what is tested stay apart."""
 
+import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from lwcgen.toolchain.build import DEFAULT_FLAGS
 from lwcgen.toolchain.manifest import Manifest
 from lwcgen.verify.library import Library
 from lwcgen.verify.proof import Proof, Verdict
@@ -73,7 +73,7 @@ class Report:
             return ""
         platform = self.library.image.platform
         compiler = f"{platform.compiler.name} {platform.compiler.version()}"
-        return f"for {platform.name} by {compiler}, {DEFAULT_FLAGS[0]}"
+        return f"for {platform.name} by {compiler}, with {shlex.join(self.library.flags)}"
 
     def as_document(self) -> dict[str, object]:
         counterexample = self.counterexample

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import shlex
 from pathlib import Path
 
 from lwcgen.cli import output
@@ -14,6 +15,12 @@ SUMMARY = "prove the files in a folder, as they are on disk, equal to their spec
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("directory", metavar="DIR", type=Path, help="a folder that lwcgen wrote")
     add_key_arguments(parser, "the key that was baked in, which is not recorded")
+    parser.add_argument(
+        "--cflags",
+        type=shlex.split,
+        default=(),
+        help="more compiler flags, so that C is proved as you build it: --cflags='-O3'",
+    )
     parser.add_argument(
         "--timeout",
         metavar="SECONDS",
@@ -31,7 +38,9 @@ def run(arguments: argparse.Namespace) -> int:
     baked = (found.api for found in read_manifests(arguments.directory) if found.api.baked_key)
     key = given_key(arguments, next((api.key_bytes for api in baked), 0))
     with output.progress() as say:
-        reports = verify_folder(arguments.directory, key, arguments.timeout, say)
+        reports = verify_folder(
+            arguments.directory, key, arguments.timeout, say, flags=arguments.cflags
+        )
     if arguments.json:
         output.print_json(as_document(reports))
     else:

@@ -132,7 +132,7 @@ class Bench:
             except (FaultError, UnsupportedError, VariesError):
                 continue
             # The simulators refuse to enable interrupts, and to skip an invalid instruction.
-            if self.cpu.flags["I"] != 0 or (self.skipped and self.bits == 32):
+            if self.cpu.flags.get("I") or (self.skipped and self.bits == 32):
                 return False
             for _ in range(1 if known else 3):
                 self.check(label, inputs, octets, values)

@@ -10,6 +10,7 @@ from lwcgen.verify.logic.graph import Graph, Word
 from lwcgen.verify.logic.simulation import Simulation
 from lwcgen.verify.logic.tables import counting
 
+DISTANCE = "the place of the buffers"
 DRIFT_BITS = 8
 
 
@@ -24,7 +25,7 @@ class PlacementError(Exception):
 class Drift:
     def __init__(self, graph: Graph, width: int) -> None:
         self._graph = graph
-        distance = graph.unknown("the address of a buffer", DRIFT_BITS)
+        distance = graph.unknown(DISTANCE, DRIFT_BITS)
         self._distance = words.extend(distance, width)
         given = {bit >> 1: trace for bit, trace in zip(distance, counting(DRIFT_BITS), strict=True)}
         self._simulation = Simulation(graph, (), given, 1 << DRIFT_BITS)

@@ -142,11 +142,11 @@ def jump(cpu: Msp430, c: int, o: int) -> None:
     cpu.branch(condition, cpu.pc + 2 * signed(o, 10))
 
 
-@encoded("0001 0010 0bmm rrrr")
-def push(cpu: Msp430, b: int, m: int, r: int) -> None:
+@encoded("0001 0010 00mm rrrr")
+def push(cpu: Msp430, m: int, r: int) -> None:
     if r == SP:  # the order of reading and moving it differs between the cores
         raise UnsupportedError("pushes through the stack pointer")
-    cpu.push(cpu.source(r, m, _width(b)))
+    cpu.push(cpu.source(r, m, 16))
 
 
 @encoded("0001 0010 10mm rrrr")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
-import z3  # type: ignore[import-untyped]
+import z3
 
 from lwcgen.verify.limits import Deadline
 from lwcgen.verify.logic.gf2 import set_bits
@@ -13,7 +13,7 @@ from lwcgen.verify.prover.forms import Form
 from lwcgen.verify.prover.window import Circuit
 
 _LEMMA_EFFORT = 30_000_000
-_SEARCH_EFFORT = 60_000_000
+_SEARCH_EFFORT = 20_000_000
 _LONGEST_TIMEOUT = 1e6  # seconds; Z3 counts milliseconds in 32 bits
 
 

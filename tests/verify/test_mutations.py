@@ -1,0 +1,281 @@
+"""Bugs planted in emitted code. The verdicts are the proof's own, with no help from the tests."""
+
+import json
+import random
+import re
+import shutil
+
+import pytest
+from support.emitted import TOY, emit, write_toy
+
+from lwcgen.toolchain.manifest import read_manifests
+from lwcgen.toolchain.simulator import Simulator
+from lwcgen.verify.library import build_library
+from lwcgen.verify.limits import Deadline
+from lwcgen.verify.proof import Verdict, prove
+from lwcgen.verify.rig import Input, Rig
+
+ARCHES = ("avr", "msp430", "cortex-m3", "cortex-m0")
+SAMPLE = [a if a != "cortex-m0" else pytest.param(a, marks=pytest.mark.matrix) for a in ARCHES]
+
+# Words wider than any register, so that every CPU has carries to drop.
+WIDE = """\
+cipher toy
+byteorder little
+block y: u64, x: u64
+key k: u64
+schedule rk: u64[12] {
+    for r in 0..12 {
+        k = (k <<< 8) ^ r
+        rk[r] = k
+    }
+}
+encrypt {
+    for r in 0..12 {
+        x = ((x >>> 8) + y) ^ rk[r]
+        y = (y <<< 3) ^ x
+    }
+}
+"""
+# Flips one bit in round ROUND, if 32 bits of the state have one particular value.
+TRAP = """\
+        if r == ROUND {
+            let same = ~(x[47:16] ^ 0x5EED1234)
+            for half in [16, 8, 4, 2, 1] {
+                same &= same >> half
+            }
+            y[5] ^= same[0]
+        }
+"""
+
+
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    made = {}
+
+    def original(text, arch, profile):
+        if (text, arch, profile) not in made:
+            folder = tmp_path_factory.mktemp("original")
+            emit(folder / "out", write_toy(folder, text), arch=arch, profile=profile)
+            made[text, arch, profile] = folder / "out"
+        return made[text, arch, profile]
+
+    return original
+
+
+@pytest.fixture
+def mutant(originals, tmp_path):
+    def make(arch, change, text=TOY, profile="size"):
+        folder = shutil.copytree(originals(text, arch, profile), tmp_path / "m", dirs_exist_ok=True)
+        (path,) = folder.glob("*.S")
+        code = re.sub(r"[ \t]*/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
+        assert change(code) != code
+        path.write_text(change(code))
+        return folder
+
+    return make
+
+
+def proof_of(folder, compare=0):
+    """With `compare`, also whether that many random inputs all come out right on the simulator."""
+    (manifest,) = read_manifests(folder)
+    library, source = build_library(folder, manifest, None), random.Random(1)
+    sizes = (library.cipher.key_bytes, library.cipher.block_bytes)
+    with Simulator(library.image, cycle_limit=50_000) as simulator:
+        proof = prove(library, simulator, Deadline())
+        rig = Rig(library, simulator)
+        runs = (
+            rig.run(route, Input(*map(source.randbytes, sizes)), offset % 4)
+            for offset in range(compare)
+            for route in library.routes
+        )
+        return (proof, not any(run.failed for run in runs)) if compare else proof
+
+
+def assert_refuted(folder, reason="wrong result", reproduced=True):
+    proof = proof_of(folder)
+    assert proof.verdict is Verdict.COUNTEREXAMPLE, proof.reason
+    assert re.search(reason, proof.reason), proof.reason
+    assert proof.counterexample.reproduced or not reproduced
+
+
+def at_entry(lines, function="encrypt"):
+    return lambda code: code.replace(f"toy_{function}:\n", f"toy_{function}:\n{lines}\n", 1)
+
+
+def first(pattern, replacement):
+    return lambda code: re.sub(pattern, replacement, code, count=1, flags=re.MULTILINE)
+
+
+def for_arch(arch, avr, msp430, thumb):
+    return {"avr": avr, "msp430": msp430}.get(arch, thumb)
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_harmless_edit_is_still_proved(mutant, arch):
+    assert proof_of(mutant(arch, at_entry("nop"))).verdict is Verdict.PROVED
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_changed_table_entry(mutant, arch):
+    change = first(r"(\.(?:byte|2byte|short|hword|word|long) +(?:\w+, ){3})(\w+)", r"\1\2 ^ 4")
+    assert_refuted(mutant(arch, change))
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_dropped_carry(mutant, arch):
+    borrow = for_arch(arch, r"sbc( +r\d+, r\d\d)", r"subc( +\S+, r\d+)", r"sbcs?(?:\.w)?( )")
+    change = first(borrow, for_arch(arch, r"sub\1", r"sub\1", r"subs\1"))
+    assert_refuted(mutant(arch, change, WIDE))
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_swapped_registers(mutant, arch):
+    change = first(r"^( +(?:eors?|xor) +)(r\d+), (r\d+)$", r"\1\3, \2")
+    assert_refuted(mutant(arch, change, WIDE), reason="")
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_loop_that_stops_one_pass_short(mutant, arch):
+    def change(code):
+        step, label = re.search(r"( +(?:dec|subs) .*)\n +(?:brne|jne|bne)\S* +(\S+)", code).groups()
+        return code.replace(f"{label}:", f"{step}\n{label}:")
+
+    assert_refuted(mutant(arch, change), reason="")
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_secret_branch_that_changes_no_result(mutant, arch):
+    lines = for_arch(
+        arch,
+        "movw r30, r24\nld r0, Z\nlsr r0\nbrlo 1f\nnop\nnop\n1:",
+        "bit.b #4, 0(r12)\njz 1f\nnop\n1:",
+        "ldrb r2, [r0]\ncmp r2, #99\nblo 1f\nnop\nnop\nnop\nnop\n1:",
+    )
+    assert_refuted(mutant(arch, at_entry(lines)), "a branch depends on the key or the data")
+
+
+def test_a_secret_branch_that_is_almost_never_taken(mutant):
+    lines = (
+        "ldr r2, [r0]\nmovw r3, #0x1234\nmovt r3, #0x5eed\ncmp r2, r3\nbne 1f\nnop\nnop\nnop\n1:"
+    )
+    assert_refuted(mutant("cortex-m3", at_entry(lines)), "a branch depends on the key or the data")
+
+
+@pytest.mark.parametrize(
+    ("arch", "lines"),
+    [
+        ("avr", "movw r30, r24\nld r0, Z\nsbrc r0, 1\nld r0, Z"),
+        ("avr", "movw r30, r24\nld r0, Z\nsbrc r0, 1\nadiw r30, 1"),
+        ("cortex-m3", "ldrb r2, [r0]\ncmp r2, #99\nit lo\nldrblo r2, [r0]"),
+    ],
+)
+def test_a_secret_skip_over_a_slow_instruction(mutant, arch, lines):
+    assert_refuted(mutant(arch, at_entry(lines)), "the time of a conditional instruction")
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_clobbered_register(mutant, arch):
+    lines = for_arch(arch, "com r7", "inv r7", "mvns r7, r7")
+    assert_refuted(mutant(arch, at_entry(lines)), "encrypt does not restore r7")
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_write_past_the_block_that_puts_the_same_byte_back(mutant, arch):
+    lines = for_arch(
+        arch,
+        "movw r30, r24\nldd r0, Z+4\nstd Z+4, r0",
+        "mov.b 4(r12), 4(r12)",
+        "ldrb r2, [r0, #4]\nstrb r2, [r0, #4]",
+    )
+    assert_refuted(mutant(arch, at_entry(lines)), "outside its arguments and its own stack")
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_write_to_the_round_keys(mutant, arch):
+    lines = for_arch(
+        arch, "movw r30, r22\nld r0, Z\nst Z, r0", "bis #0, 0(r13)", "ldr r2, [r1]\nstr r2, [r1]"
+    )
+    assert_refuted(mutant(arch, at_entry(lines)), "writes to the expanded key, which is const")
+
+
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_a_result_that_depends_on_a_scratch_register(mutant, arch):
+    lines = for_arch(
+        arch,
+        "movw r30, r24\nld r0, Z\neor r0, r19\nst Z, r0",
+        "xor.b r15, 0(r12)",
+        "ldrb r2, [r0]\neors r2, r3\nstrb r2, [r0]",
+    )
+    assert_refuted(mutant(arch, at_entry(lines)), r"what was left in r\d+", reproduced=False)
+
+
+def test_a_look_up_past_the_end_of_a_table_whose_result_is_unused(mutant):
+    def change(code):
+        table = re.search(r"\.type (\w+), %object", code)[1]
+        lines = f"movw r2, #:lower16:{table}\nmovt r2, #:upper16:{table}\nldrb r3, [r0]"
+        return at_entry(f"{lines}\nldrh r2, [r2, r3]")(code)
+
+    assert_refuted(mutant("cortex-m3", change), "reads outside", reproduced=False)
+
+
+@pytest.mark.parametrize("arch", ["msp430", "cortex-m0"])
+def test_a_word_access_to_a_block_that_may_be_unaligned(mutant, arch):
+    lines = "mov @r12, r15" if arch == "msp430" else "ldr r2, [r0]"
+    assert_refuted(mutant(arch, at_entry(lines)), "misaligned")
+
+
+def test_a_pointer_that_loses_its_carry_at_one_address_in_256(mutant):
+    lines = "inc r24\nsbiw r24, 1\nmovw r30, r24\nld r0, Z\nst Z, r0"
+    assert_refuted(mutant("avr", at_entry(lines)), "outside its arguments")
+
+
+def test_a_header_that_promises_less_room_than_the_schedule_fills(originals, tmp_path):
+    folder = shutil.copytree(originals(TOY, "avr", "size"), tmp_path / "m")
+    header = folder / "toy.h"
+    header.write_text(re.sub(r"(define TOY_KEYS_BYTES \d+)", r"\1 - 1", header.read_text()))
+    assert_refuted(folder, "outside its arguments")
+
+
+@pytest.mark.parametrize(
+    ("arch", "lang", "round_"), [("avr", "asm", 6), ("msp430", "asm", 2), ("cortex-m3", "c", 3)]
+)
+def test_a_bug_that_fires_on_one_32_bit_value(arch, lang, round_, tmp_path):
+    """The code comes from a spec with a trap in it, and is held against the spec without."""
+    anchor = "        y = (y <<< 3) ^ x\n"
+    trapped = WIDE.replace(anchor, anchor + TRAP.replace("ROUND", str(round_)))
+    emit(tmp_path / "out", write_toy(tmp_path, trapped), arch=arch, lang=lang, only="encrypt")
+    path = tmp_path / "out" / "toy.json"
+    manifest = json.loads(path.read_text())
+    manifest["spec"]["text"] = WIDE
+    path.write_text(json.dumps(manifest))
+    proof, passes_tests = proof_of(path.parent, compare=16)
+    assert passes_tests
+    assert proof.verdict is Verdict.COUNTEREXAMPLE, proof.reason
+    assert proof.counterexample.reproduced
+
+
+@pytest.mark.parametrize("count", [8, pytest.param(80, marks=pytest.mark.matrix)])
+@pytest.mark.parametrize("arch", SAMPLE)
+def test_no_random_mutant_that_goes_wrong_is_proved(mutant, arch, count, monkeypatch):
+    monkeypatch.setattr("lwcgen.verify.processors.processor._MOST_INSTRUCTIONS", 20_000)
+    verdicts = []
+    for seed in range(count):
+
+        def change(code, seed=seed):
+            """Drops an instruction, repeats it, or moves it past the next."""
+            source, lines = random.Random(seed), code.split("\n")
+            n = source.choice(
+                [n for n, line in enumerate(lines) if re.match(r" +(?!it)[a-z]", line)]
+            )
+            one, following = lines[n : n + 2]
+            edits = ([following], [one, one, following], [following, one])
+            lines[n : n + 2] = source.choice(
+                edits if following.strip()[:1].isalpha() else edits[:2]
+            )
+            return "\n".join([*lines, ""])
+
+        proof, behaves = proof_of(mutant(arch, change), compare=4)
+        assert behaves or proof.verdict is not Verdict.PROVED, seed
+        verdicts.append(proof.verdict)
+    assert verdicts.count(Verdict.COUNTEREXAMPLE) > count // 3
