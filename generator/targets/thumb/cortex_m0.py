@@ -8,7 +8,7 @@ from lwcgen.generator.targets.thumb.isa import NAMES
 from lwcgen.generator.targets.thumb.machine import Thumb
 
 # The high registers can do little but move, so they serve as the first spill slots.
-_REGISTERS = RegisterFile(NAMES, tuple(range(8)), mask_of(range(4, 12)), Cost(2, 0))
+_REGISTERS = RegisterFile(NAMES, tuple(range(8)), mask_of(range(4, 12)), Cost(2, 0), patience=3)
 
 CORE = Core(
     name="cortex-m0",

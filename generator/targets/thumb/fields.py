@@ -37,7 +37,7 @@ class Field(NamedTuple):
     @property
     def span(self) -> tuple[int, int, int] | None:
         """Where it starts in its source and in the result, and its width, if it is one run."""
-        start = (self.kept & -self.kept).bit_length() - 1
+        start = max((self.kept & -self.kept).bit_length() - 1, 0)
         width, source = self.kept.bit_length() - start, (start - self.rotation) % BITS
         whole = source + width <= BITS and self.fits((1 << width) - 1 << start)
         return (source, start, width) if whole else None
@@ -126,24 +126,28 @@ def shift_word(code: ThumbBuilder, kind: Kind, word: Limbs, amount: int) -> list
 
 
 def pick(code: ThumbBuilder, operands: Limbs, picks: tuple[Pick, ...]) -> Limbs:
-    ways = [partial(_by_diagonals, picks=picks), partial(_through_carry, picks=picks)]
-    return code.cheapest(picks, operands, ways)
-
-
-def _by_diagonals(code: ThumbBuilder, operands: Limbs, picks: Sequence[Pick]) -> Limbs:
-    """Masks the bits that move together, or inserts them if they are one run."""
-    masks: dict[tuple[int, int], int] = {}
+    masks: dict[tuple[int, int], int] = {}  # by operand and rotation
     for position, each in enumerate(picks):
         if not isinstance(each, Fill):
             diagonal = each[0], (position - each[1]) % BITS
             masks[diagonal] = masks.get(diagonal, 0) | 1 << position
+    loose = sum(1 << position for position, each in enumerate(picks) if each is Fill.ANY)
+    by_diagonals = partial(_by_diagonals, masks=masks, loose=loose)
+    if sum(masks.values()).bit_count() >= 2 * len(masks):
+        return by_diagonals(code, operands)
+    return code.cheapest(picks, operands, [by_diagonals, partial(_through_carry, picks=picks)])
+
+
+def _by_diagonals(
+    code: ThumbBuilder, operands: Limbs, masks: dict[tuple[int, int], int], loose: int
+) -> Limbs:
+    """Masks the bits that move together, or inserts them if they are one run."""
     fields = [
         (operands[operand], Field(rotation).masked(mask))
         for (operand, rotation), mask in masks.items()
     ]
     fields.sort(key=lambda each: (bool(each[1].span), bool(each[1].span and not each[1].span[0])))
     inserted = [(value, field) for value, field in fields[1:] if code.wide and field.span]
-    loose = sum(1 << position for position, each in enumerate(picks) if each is Fill.ANY)
     loose |= sum(field.kept for _, field in inserted)
     terms = (
         extract(code, value, field._replace(cleared=field.cleared & ~loose))

@@ -37,7 +37,7 @@ class Frame:
 
     def __init__(self, allocation: Allocation, core: Core, goal: Goal) -> None:
         self._allocation, self._core, self._goal = allocation, core, goal
-        self._jumps_far = not core.wide and _longest_loop(allocation.body) > layout.JUMP_REACH
+        self._jumps_far = _jumps_far(allocation.body, core)
         uses: Counter[int] = Counter()
         for instruction, times in instructions(allocation.body):
             if instruction.opcode is SPILL or instruction.opcode is RELOAD:
@@ -48,7 +48,8 @@ class Frame:
 
     def _shelve(self, uses: Counter[int]) -> Iterator[tuple[int, int]]:
         """A move is a cycle faster than a load or a store."""
-        shelves = [each for each in _SHELVES if each != LR or not self._jumps_far]
+        needs_link = self._jumps_far or self._goal.cycles_per_byte > 1  # to call shared code
+        shelves = [each for each in _SHELVES if each != LR or not needs_link]
         for (slot, times), register in zip(uses.most_common(), shelves, strict=False):
             if times > self._goal.weigh(_SHELVES[register]):
                 yield slot, register
@@ -132,6 +133,18 @@ class Frame:
             opening.append(Instruction(memory.deepen_stack(step)))
             closing.insert(0, Instruction(memory.deepen_stack(-step)))
         return opening, closing + [Instruction(layout.RETURN)] * (LR not in saved)
+
+
+def may_call(body: list[Node], core: Core) -> bool:
+    """Whether finished code has saved `lr`, and has no other use for it."""
+    code = [each for each, _ in instructions(body)]
+    uses_link = code[-1].opcode is layout.RETURN or any(LR in each.results for each in code)
+    return not uses_link and not _jumps_far(body, core)
+
+
+def _jumps_far(body: list[Node], core: Core) -> bool:
+    """Whether a loop may have to come round by `bl`."""
+    return not core.wide and _longest_loop(body) > layout.JUMP_REACH
 
 
 def _longest_loop(body: list[Node]) -> int:

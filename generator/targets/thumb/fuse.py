@@ -15,6 +15,7 @@ from lwcgen.generator.machine.ir import (
 from lwcgen.generator.targets.thumb import isa
 from lwcgen.generator.targets.thumb.isa import Form
 
+Readers = dict[int, list[Instruction | None]]  # of each register; None stands for a loop
 _Spelling = tuple[Opcode, tuple[int, ...], tuple[Immediate, ...]]
 
 _SHIFTS = (isa.LSL, isa.LSR, isa.ASR, isa.ROR)
@@ -22,15 +23,24 @@ _TAKE_SHIFTS = (isa.EOR, isa.AND, isa.ORR, isa.BIC, isa.ORN, isa.ADD, isa.SUB, i
 _INVERTING: dict[Opcode, Form] = {isa.AND: isa.BIC, isa.ORR: isa.ORN}
 
 
-def fuse(selection: Selection, goal: Goal) -> None:
-    """Drops dead instructions, and each shift or `mvn` that all its readers can take."""
-    readers: dict[int, list[Instruction | None]] = defaultdict(list)  # None stands for a loop
+def prune(selection: Selection) -> Readers:
+    """Drops the instructions, constants and tables that nothing reads."""
+    readers: Readers = defaultdict(list)
     _prune(selection.body, readers)
+    selection.recipes = {value: x for value, x in selection.recipes.items() if readers[value]}
+    sources = [recipe.immediates[0] for recipe in selection.recipes.values()]
+    tables = [each.datum for each in sources if isinstance(each, Reference)]
+    selection.data = {datum: x for datum, x in selection.data.items() if datum in tables}
+    return readers
+
+
+def fuse(selection: Selection, readers: Readers, goal: Goal) -> None:
+    """Drops each shift or `mvn` that all its readers can take."""
     for fusing in ((isa.MVN,), _SHIFTS):
         _fuse(selection.body, fusing, readers, goal)
 
 
-def _prune(body: list[Node], readers: dict[int, list[Instruction | None]]) -> None:
+def _prune(body: list[Node], readers: Readers) -> None:
     kept: list[Node] = []
     flags = ZERO  # which a loop's test leaves
     for node in reversed(body):
@@ -51,12 +61,7 @@ def _prune(body: list[Node], readers: dict[int, list[Instruction | None]]) -> No
     body[:] = reversed(kept)
 
 
-def _fuse(
-    body: list[Node],
-    fusing: tuple[Form, ...],
-    readers: dict[int, list[Instruction | None]],
-    goal: Goal,
-) -> None:
+def _fuse(body: list[Node], fusing: tuple[Form, ...], readers: Readers, goal: Goal) -> None:
     kept: list[Node] = []
     for node in body:
         if isinstance(node, Repeat):

@@ -13,7 +13,7 @@ from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.emulate import Cpu
 from lwcgen.generator.machine.ir import LABEL, Immediate, Instruction, Label, Line, Opcode
 from lwcgen.generator.machine.layout import size_of
-from lwcgen.generator.machine.target import When
+from lwcgen.generator.machine.target import Calls, When
 from lwcgen.generator.targets.thumb import isa, memory
 from lwcgen.generator.targets.thumb.core import Core
 from lwcgen.generator.targets.thumb.isa import LR, Form, Unit
@@ -82,6 +82,19 @@ def _branches(core: Core, when: When) -> tuple[_Branch, ...]:
     )
 
 
+def calls(core: Core) -> Calls:
+    """ARMv6-M has no jump that is sure to reach another section, but for `bl`."""
+
+    def call(cpu: Cpu, destination: int) -> None:
+        cpu.registers[LR], cpu.pc = cpu.pc, destination
+
+    far = _branches(core, When.ALWAYS)[-1]
+    cycles = far.cycles + far.taken_cycles
+    jump = Form(far.syntax, far.size, cycles, far.meaning, anchored=True, unit=Unit.BRANCH)
+    link = Form("bl {i[0]}", far.size, cycles, call, name="bl", unit=Unit.BRANCH)
+    return Calls(link, far.reach.stop, link, RETURN, jump, jump, jumps_link=not core.wide)
+
+
 def branch(core: Core, when: When, distance: int) -> Form:
     """`distance` is from the branch's first byte."""
     return next(each for each in _branches(core, when) if distance in each.reach)
@@ -135,12 +148,14 @@ def _lands_on_wide(lines: Sequence[Line], index: int) -> bool:
 
 def _wide_landings(lines: Sequence[Line]) -> list[tuple[int, int]]:
     """The addresses of the 32-bit instructions that branches go to, and how often they do."""
-    branches = [line for line in lines if line.taken]
-    if not branches:
-        return []
     labels, addresses = _labels(lines), _addresses(lines)
-    targets = [(labels[line.instruction.immediates[0]], line.taken) for line in branches]
-    return [(addresses[index], taken) for index, taken in targets if _lands_on_wide(lines, index)]
+    targets = []
+    for index, (instruction, times, taken) in enumerate(lines):
+        if taken:
+            targets.append((labels[instruction.immediates[0]], taken))
+        elif isinstance(form := instruction.opcode, Form) and form.name == "bl":
+            targets.append((index + 1, times))
+    return [(addresses[index], count) for index, count in targets if _lands_on_wide(lines, index)]
 
 
 def _mark(label: Label) -> Line:
@@ -229,7 +244,8 @@ def _relax(lines: list[Line], core: Core, aligns_loops: bool) -> list[Line]:
             break
         lines = [longer.get(line.instruction, line) for line in lines]
     # Cycles must not depend on where the linker puts the function.
-    if is_aligned(placed) or (core.straddling and _wide_landings(placed)):
+    straddles = core.straddling and (_lands_on_wide(placed, 0) or _wide_landings(placed))
+    if straddles or is_aligned(placed):
         placed.append(Line(Instruction(_PADDING if addresses[-1] % WORD else _ALIGNED), 0))
     return placed
 

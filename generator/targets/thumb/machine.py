@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import product
 
 from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.allocate import Allocation
@@ -12,11 +13,14 @@ from lwcgen.generator.machine.walk import routes
 from lwcgen.generator.plan.ir import Function, Kind, Operation
 from lwcgen.generator.targets.thumb import layout, peephole, pointers
 from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
+from lwcgen.generator.targets.thumb.bulk import Bulk, without_bulk
 from lwcgen.generator.targets.thumb.core import Core
-from lwcgen.generator.targets.thumb.frame import Frame
+from lwcgen.generator.targets.thumb.frame import Frame, may_call
 from lwcgen.generator.targets.thumb.fuse import fuse
 from lwcgen.generator.targets.thumb.isa import BITS, LR
 from lwcgen.generator.targets.thumb.memory import WORD
+from lwcgen.generator.targets.thumb.rotations import defer_rotations
+from lwcgen.generator.targets.thumb.schedule import group_loads
 from lwcgen.generator.targets.thumb.select import ARGUMENTS, SHIFTS, ThumbSelector, compute
 
 
@@ -28,6 +32,7 @@ class Thumb(Target):
         self._core, self._aligned = core, environment.aligned
         self._choices: dict[Goal, dict[Hashable, int]] = defaultdict(dict)
         self.registers = core.registers
+        self.calls = layout.calls(core)
         self.tables_in_ram = environment.tables_in_ram
         self.buffer_skew = 0 if environment.aligned else 1
         self.dialect = Dialect(
@@ -45,22 +50,42 @@ class Thumb(Target):
             return Cost(1.4, 3.5 + scaled / 2) if wide else Cost(2.5 + scaled / 2, 3 + scaled)
         count = len(operation.results)
         if wide and kind in SHIFTS:  # most become part of the instruction that reads them
-            return Cost(0.25, 2) if count == 1 else Cost(1.25 * count, 5 * count)
+            alone = Cost(0.01 if kind is Kind.ROTL else 0.25, 2)
+            return alone if count == 1 else Cost(1.25 * count, 5 * count)
         builder = ThumbBuilder(goal, self._choices[goal], wide)
         cost = builder.price(lambda code, xs: compute(code, operation, xs), len(operation.operands))
         return Cost(cost.cycles, 0.75 * cost.size) if wide else cost  # about half are narrowed
 
     def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
+        wide, fast = self._core.wide, goal.cycles_per_byte < 1
+        deferrals = [None, False, True][:: -1 if fast else 1] if wide else [None]
+        bulks = [not fast, fast] if self._aligned else [False]
+        rooms = [1.0, 0.5, 2.0] if fast else [0.0, 1.0]
+        options = product(*map(enumerate, (rooms, bulks, deferrals)))
+        for (_, room), (_, in_bulk), (_, across_passes) in sorted(
+            options, key=lambda option: sum(rank for rank, _ in option)
+        ):
+            plan = function if across_passes is None else defer_rotations(function, across_passes)
+            split = without_bulk(plan, 10 if wide else 5) if in_bulk else (plan, Bulk([], []))
+            if split is not None:
+                selection = self._select(*split, goal)
+                if wide:
+                    fuse(selection, goal)
+                if room:
+                    group_loads(selection, self.registers, room, wide and fast)
+                yield selection
+
+    def _select(self, function: Function, bulk: Bulk, goal: Goal) -> Selection:
         wide = self._core.wide
         walks = {
             base: pointers.walk(base, route, wide, pointers.is_aligned(base, self._aligned), goal)
             for base, route in routes(function.body).items()
         }
-        selector = ThumbSelector(goal, self._choices[goal], wide, self._aligned)
-        selection = selector.select(function, walks)
-        if wide:
-            fuse(selection, goal)
-        yield selection
+        selector = ThumbSelector(goal, self._choices[goal], wide, self._aligned, bulk)
+        return selector.select(function, walks)
+
+    def may_call(self, body: list[Node]) -> bool:
+        return may_call(body, self._core)
 
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
         core = self._core

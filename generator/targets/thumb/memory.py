@@ -69,7 +69,6 @@ def single(stores: bool, width: int, via: Via, aligned: bool = True) -> Transfer
         reads=(ANY,) * (stores + addressing),
         ties=((1 - stores, int(stores)),) * via.moves,
         effect=stores,
-        anchored=via is Via.STACK,
         name=name,
         unit=Unit.STORE if stores else Unit.LOAD,
         via=via,
@@ -134,9 +133,9 @@ def several(stores: bool, count: int, narrow: bool) -> Transfer:
 @cache
 def several_in(stores: bool, registers: tuple[int, ...]) -> Transfer:
     """`several` for the allocator, which is told the very registers."""
-    form = several(stores, len(registers), narrow=True)
+    form = several(stores, len(registers), narrow=max(registers) < 8)
     masks = tuple(1 << register for register in registers)
-    pointer = (LOW & ~sum(masks),)
+    pointer = (form.reads[-1] & ~sum(masks),)
     if stores:
         return replace(form, writes=pointer, reads=masks + pointer)
     return replace(form, writes=masks + pointer, reads=pointer)
@@ -157,7 +156,6 @@ def _literal(name: str, size: int, among: int) -> Transfer:
         cycles=2,
         meaning=lambda _, value, label: value,
         writes=(among,),
-        anchored=True,
         unit=Unit.LOAD,
         via=Via.POOL,
     )

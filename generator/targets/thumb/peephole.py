@@ -67,12 +67,13 @@ def _computed(load: Instruction) -> list[Instruction] | None:
 
 def join_transfers(run: list[Instruction], core: Core, goal: Goal) -> list[Instruction]:
     result: list[Instruction] = []
-    for instruction in run:
-        joined = _joined(result[-1], instruction, core) if result else None
-        if joined and _weigh([joined], core, goal) < _weigh([result[-1], instruction], core, goal):
-            result[-1] = joined
-        else:
-            result.append(instruction)
+    for index, instruction in enumerate(run):
+        result.append(instruction)
+        if index and (joined := _joined(result[-2], instruction, core)):
+            before, after = result[-3:-2], run[index + 1 : index + 2]
+            apart, together = [*before, *result[-2:], *after], [*before, joined, *after]
+            if _weigh(together, core, goal) < _weigh(apart, core, goal):
+                result[-2:] = [joined]
     return result
 
 

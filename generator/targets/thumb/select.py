@@ -14,8 +14,9 @@ from lwcgen.generator.machine.walk import Access, Base
 from lwcgen.generator.plan.ir import Kind, Loop, Operation, Statement, Table, Value
 from lwcgen.generator.targets.thumb import fields, isa, memory
 from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
+from lwcgen.generator.targets.thumb.bulk import Bulk
 from lwcgen.generator.targets.thumb.fields import Field
-from lwcgen.generator.targets.thumb.memory import Via
+from lwcgen.generator.targets.thumb.memory import WORD, Via
 from lwcgen.generator.targets.thumb.pointers import is_aligned
 
 ARGUMENTS = ((0,), (1,))
@@ -65,17 +66,39 @@ def count_reads(body: list[Statement]) -> Counter[Value]:
 class ThumbSelector(ThumbBuilder, Selector):
     """A rule may look through an operand to what it was made from; what that leaves dead goes."""
 
-    def __init__(self, goal: Goal, choices: dict[Hashable, int], wide: bool, aligned: bool) -> None:
+    def __init__(
+        self, goal: Goal, choices: dict[Hashable, int], wide: bool, aligned: bool, bulk: Bulk
+    ) -> None:
         super().__init__(goal, choices, wide)
-        self.aligned = aligned
+        self.aligned, self.bulk = aligned, bulk
         self.fields: dict[Value, tuple[int, Field]] = {}
         self.halves: dict[Value, Limbs] = {}  # the shifts that a limb is the XOR of
         self.addresses: dict[Reference, int] = {}
 
     def begin(self) -> None:
-        self.reads = count_reads(self.function.body)
+        self.reads = count_reads([*self.function.body, *self.bulk.stores])
         for buffer, (register,) in zip(self.function.role.arguments, ARGUMENTS, strict=False):
             self.pointers[buffer] = [self.arrive(register, self.fresh(f"{buffer.value} pointer"))]
+        if loads := self.bulk.loads:
+            self.note = loads[0].note
+            for load, word in zip(loads, self.transfer_bulk(), strict=True):
+                self.selection.names[word] = load.results[0].name
+                self.values[load.results[0]] = self.copy(word)
+            self.advance(self.function.role.arguments[0], -WORD * len(loads))
+
+    def end(self) -> None:
+        if stores := self.bulk.stores:
+            self.note = stores[0].note
+            self.transfer_bulk(*[self.copy(self.values[each.operands[0]]) for each in stores])
+
+    def transfer_bulk(self, *stored: int) -> Limbs:
+        """The words go in the registers that follow the arguments."""
+        base, count = self.function.role.arguments[0], len(self.bulk.loads)
+        first = len(self.function.role.arguments)
+        form = memory.several_in(bool(stored), tuple(range(first, first + count)))
+        *words, pointer = self.emit_all(form, *stored, *self.pointers[base], i=[WORD * count])
+        self.pointers[base] = [pointer]
+        return words
 
     def at_loop_edge(self, loop: Loop) -> None:
         self.fields.clear()

@@ -1,0 +1,192 @@
+"""Brings loads together before allocation, as far as there are registers for what they fetch.
+
+On a Cortex-M3 each load but the first of a group takes one cycle less; on either core a group may
+become one `ldm`.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import groupby
+from math import sqrt
+
+from lwcgen.generator.machine.ir import Instruction, Node, Repeat, Selection, instructions
+from lwcgen.generator.machine.registers import RegisterFile
+from lwcgen.generator.machine.uses import Uses
+from lwcgen.generator.targets.thumb.isa import Form, Unit
+from lwcgen.generator.targets.thumb.memory import Transfer, Via
+
+_WINDOW = 48  # instructions
+_LONGEST_ADDRESS = 3  # instructions that may be brought forward with a load
+
+
+def group_loads(
+    selection: Selection, registers: RegisterFile, boldness: float, with_addresses: bool
+) -> None:
+    """`with_addresses` lets a look-up take along the instructions that compute its index."""
+    loads = sum(times for each, times in instructions(selection.body) if _unit(each) is Unit.LOAD)
+    # Groups of n cost a cycle each, and the saving of n registers.
+    size = boldness * sqrt(loads / registers.saving.cycles)
+    needed = Uses(selection).peak + min(len(selection.recipes), registers.constants)
+    room = min(needed + int(size) - 1, len(registers.order))
+    _Scheduler(room, with_addresses, set(selection.recipes)).block(selection.body, set())
+
+
+class _Scheduler:
+    def __init__(self, registers: int, with_addresses: bool, constants: set[int]) -> None:
+        self.registers, self.constants = registers, constants
+        self.longest_address = _LONGEST_ADDRESS if with_addresses else 0
+
+    def block(self, body: list[Node], live: set[int]) -> None:
+        """`live` holds what is needed after `body`, and becomes what is needed before it."""
+        result: list[Node] = []
+        for _, group in groupby(reversed(body), key=lambda node: isinstance(node, Repeat)):
+            nodes = list(group)
+            run = [each for each in reversed(nodes) if isinstance(each, Instruction)]
+            result += reversed(_Run(run, live, self).grouped())
+            for node in nodes:
+                if isinstance(node, Repeat):
+                    self.loop(node, live)
+                    result.append(node)
+                else:
+                    live.difference_update(node.results)
+                    live.update(node.operands)
+        body[:] = reversed(result)
+
+    def loop(self, loop: Repeat, live: set[int]) -> None:
+        inside = [each for each, _ in instructions([loop])]
+        defined = {value for each in inside for value in each.results} | _variables(loop)
+        invariant = {value for each in inside for value in each.operands} - defined
+        after = set(live)
+        live -= defined | self.constants
+        live |= invariant | {carry.following for carry in loop.carried}
+        self.block(loop.tail, live)
+        live |= after - self.constants
+        self.block(loop.head, live)
+        live -= defined
+        live.update(carry.initial for carry in loop.carried)
+
+
+def _variables(loop: Repeat) -> set[int]:
+    inner = [_variables(node) for node in loop.head + loop.tail if isinstance(node, Repeat)]
+    return {carry.value for carry in loop.carried}.union(*inner)
+
+
+def _unit(instruction: Instruction) -> Unit | None:
+    return instruction.opcode.unit if isinstance(instruction.opcode, Form) else None
+
+
+class _Run:
+    """A straight run of instructions."""
+
+    def __init__(self, code: list[Instruction], live: set[int], scheduler: _Scheduler) -> None:
+        self.code, self.scheduler = code, scheduler
+        self.unread = Counter(value for each in code for value in each.operands)
+        self.unread.update(live)
+        defined = {value for each in code for value in each.results}
+        # A constant counts from its first use, unless a loop keeps it.
+        self.later = (self.unread.keys() & scheduler.constants) - live
+        self.held = len(self.unread.keys() - defined - self.later)
+
+    def grouped(self) -> list[Instruction]:
+        code, at = self.code, 0
+        while at < len(code):
+            length = 1
+            if _unit(code[at]) is Unit.LOAD:
+                code[at : at + _WINDOW], length = self.gather(code[at : at + _WINDOW])
+            done = code[at : at + length]
+            self.held = self.pressures(done)[-1]
+            for instruction in done:
+                self.unread.subtract(instruction.operands)
+                self.later.difference_update(instruction.operands)
+            at += length
+        for index in range(1, len(code) if self.scheduler.longest_address else 0):
+            _fill_wait(code, index)
+        return code
+
+    def pressures(self, code: list[Instruction]) -> list[int]:
+        """How many registers are in use after each instruction, if `code` comes next."""
+        unread, later, held = self.unread, self.later, self.held
+        reads: dict[int, int] = {}
+        result = []
+        for instruction in code:
+            for value in instruction.operands:
+                reads[value] = count = reads.get(value, 0) + 1
+                held += (count == 1 and value in later) - (count == unread[value])
+            held += len(instruction.results)
+            result.append(held)
+        return result
+
+    def gather(self, window: list[Instruction]) -> tuple[list[Instruction], int]:
+        """`window` with loads brought up to the one that starts it, and how many come first."""
+        addresses: list[Instruction] = []
+        loads, rest = window[:1], window[1:]
+        limit = None
+        for load in window[1:]:
+            if _unit(load) is not Unit.LOAD:
+                continue
+            needed = self.prerequisites(load, rest[: rest.index(load)], loads)
+            if needed is None:
+                continue
+            limit = limit or max(self.scheduler.registers, *self.pressures(window))
+            remaining = [each for each in rest if each is not load and each not in needed]
+            trial = [*addresses, *needed, *loads, load, *remaining]
+            if max(self.pressures(trial)[: window.index(load) + 1]) > limit:
+                break
+            addresses, loads, rest = addresses + needed, [*loads, load], remaining
+        # A load that moves its pointer does not overlap the next.
+        group = sorted(loads, key=lambda x: bool(x.opcode.ties) and _is_last_on_pointer(x, loads))
+        return [*addresses, *group, *rest], len(addresses) + len(group)
+
+    def prerequisites(
+        self, load: Instruction, between: list[Instruction], group: list[Instruction]
+    ) -> list[Instruction] | None:
+        """Those of `between` that must come forward with `load`, if it can join `group`."""
+        assert isinstance(load.opcode, Transfer)
+        reads_tables = load.opcode.via in (Via.INDEX, Via.SCALED)
+        pointer = load.operands[0] if load.opcode.ties else None
+        wanted, needed = set(load.operands), []
+        for each in reversed(between):
+            opcode = each.opcode
+            if (opcode.effect and not reads_tables) or pointer in each.operands:
+                return None
+            if not wanted.isdisjoint(each.results):
+                if _unit(each) is not Unit.ALU or opcode.sets or opcode.needs:
+                    return None
+                needed.append(each)
+                wanted.update(each.operands)
+                if len(needed) > self.scheduler.longest_address:
+                    return None
+        fetched = [each.results[0] for each in group]
+        if needed:
+            fetched += [value for each in group for value in each.results[1:]]
+        return needed[::-1] if wanted.isdisjoint(fetched) else None
+
+
+def _is_last_on_pointer(load: Instruction, group: list[Instruction]) -> bool:
+    return all(load.results[-1] not in each.operands for each in group)
+
+
+def _fill_wait(code: list[Instruction], index: int) -> None:
+    """Puts something between an access and the instruction that computes its address."""
+    maker, access = code[index - 1], code[index]
+    if _unit(maker) is not Unit.ALU or not isinstance(access.opcode, Transfer):
+        return
+    if set(maker.results).isdisjoint(access.operands[access.opcode.stored :]):
+        return
+    if index > 1 and _are_independent(code[index - 2], maker):
+        code[index - 2 : index] = maker, code[index - 2]
+        return
+    for later in range(index + 1, min(index + 8, len(code))):
+        filler = code[later]
+        if all(_are_independent(filler, each) for each in code[index - 1 : later]):
+            code.insert(index, code.pop(later))
+            return
+
+
+def _are_independent(alu: Instruction, other: Instruction) -> bool:
+    if _unit(alu) is not Unit.ALU or alu.opcode.sets or alu.opcode.needs:
+        return False
+    return set(alu.results).isdisjoint(other.operands) and set(other.results).isdisjoint(
+        alu.operands
+    )
