@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
-from itertools import groupby
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.plan.flat import Constant
@@ -72,9 +71,10 @@ def _copies(operation: Operation, live: set[Value]) -> int:
     return min(sum(each in live or isinstance(each, Constant) for each in side) for side in sides)
 
 
-def _outline(picks: tuple[Pick, ...]) -> tuple[int, int, int, bool]:
-    """What the cost of a `PICK` hangs on: its bits, their runs, those in place, and any zeros."""
+def _outline(picks: tuple[Pick, ...]) -> Hashable:
+    """Pricing a `PICK` is slow, and those of scattered bits all cost about the same for their size."""
     moves = [(pick[0], at - pick[1]) for at, pick in enumerate(picks) if not isinstance(pick, Fill)]
-    in_place = Counter(operand for operand, distance in moves if distance == 0)
-    runs = sum(1 for _ in groupby(moves))
-    return len(moves), runs, max(in_place.values(), default=0), Fill.ZERO in picks
+    (_, distance), together = Counter(moves).most_common(1)[0]
+    return (
+        picks if together > 2 else (len(moves), len(set(moves)), distance == 0, Fill.ZERO in picks)
+    )

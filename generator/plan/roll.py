@@ -108,8 +108,9 @@ class Roller:
         done = 0
         for start, end, period in repeats:
             period *= rolling.unroll
-            if (end - start) % period <= 1:
-                end -= (end - start) % period
+            # An exit in mid-loop costs a jump, which a short remainder does not repay.
+            if (remainder := (end - start) % period) <= (1 if rolling.tight else period // 8):
+                end -= remainder
             if 2 * (end - start) < 3 * period:
                 continue
             folding = _Folding(line, Repeat(start, end, period), kept)

@@ -43,7 +43,7 @@ class Solver:
             start = Sketch.start(problem, self.costs)
             inputs = tuple(start.values)
             finished = (self._finish(inputs, sketch) for sketch in self._sketches(start))
-            best = min(finished, key=lambda program: program.weight)
+            best = min(finished, key=lambda program: (round(program.weight, 6), len(program.line)))
             line = interleave(best.line, best.outputs)
             program = self._programs[problem] = Program(inputs, line, best.outputs, best.weight)
         return program
