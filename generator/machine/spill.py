@@ -259,10 +259,10 @@ class _Spiller:
                 choices = [each for each in resident if each not in pinned]
             victim = max(choices, key=upcoming.__getitem__)
             if self.patience and len(resident) + needed > self.limit:
-                now = min(map(upcoming.__getitem__, resident)) - 1
-                idlest = max((x for x in resident if x not in pinned), key=upcoming.__getitem__)
-                if upcoming[idlest] - now > self.patience * (upcoming[victim] - now):
-                    victim = idlest
+                others = sorted((x for x in resident if x not in pinned), key=upcoming.__getitem__)
+                now = upcoming[others[0]] - 1
+                if upcoming[others[-1]] - now > self.patience * (upcoming[victim] - now):
+                    victim = others[-1]
             self.evict(victim)
 
     def evict(self, value: int) -> None:

@@ -9,6 +9,7 @@ from lwcgen.generator.machine.ir import (
     Instruction,
     Node,
     Opcode,
+    Reference,
     Repeat,
     Selection,
 )

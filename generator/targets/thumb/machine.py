@@ -16,7 +16,7 @@ from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
 from lwcgen.generator.targets.thumb.bulk import Bulk, without_bulk
 from lwcgen.generator.targets.thumb.core import Core
 from lwcgen.generator.targets.thumb.frame import Frame, may_call
-from lwcgen.generator.targets.thumb.fuse import fuse
+from lwcgen.generator.targets.thumb.fuse import fuse, prune
 from lwcgen.generator.targets.thumb.isa import BITS, LR
 from lwcgen.generator.targets.thumb.memory import WORD
 from lwcgen.generator.targets.thumb.rotations import defer_rotations
@@ -69,8 +69,9 @@ class Thumb(Target):
             split = without_bulk(plan, 10 if wide else 5) if in_bulk else (plan, Bulk([], []))
             if split is not None:
                 selection = self._select(*split, goal)
+                readers = prune(selection)
                 if wide:
-                    fuse(selection, goal)
+                    fuse(selection, readers, goal)
                 if room:
                     group_loads(selection, self.registers, room, wide and fast)
                 yield selection
