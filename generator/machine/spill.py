@@ -167,7 +167,7 @@ class _Spiller:
         return False
 
     def is_cold(self, value: int, step: Step) -> bool:
-        """Whether what replaces `value` could take its slot, and would be the next to be evicted."""
+        """Whether the result could take the slot of `value`, and would be evicted next."""
         state, (instruction, uses, result_uses) = self.state, step
         slots, upcoming = list(state.stored.values()), state.upcoming
         rivals = state.resident.keys() - self.recipes.keys() - set(instruction.operands)

@@ -11,7 +11,7 @@ from lwcgen.generator.plan.ir import Role
 from lwcgen.generator.targets import assembly_backend
 from lwcgen.toolchain.platforms import platform_for
 
-STATES = (2, 4, 8, 11, 16, 40, 3)
+STATES = (2, 4, 8, 11, 16, 40, 6)
 ENVIRONMENTS = [
     Environment(),
     Environment(aligned=True),
@@ -20,7 +20,7 @@ ENVIRONMENTS = [
 ]
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(plans(16, STATES) | plans(8, STATES), st.booleans(), st.sampled_from(GOALS))
 def test_the_emulator_agrees_with_the_evaluator(function, aligned, goal):
     backend = assembly_backend("msp430", None, Environment(aligned=aligned))

@@ -1,0 +1,160 @@
+"""The prologue, the epilogue, and the spill slots between them, which lie at the stack pointer."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from lwcgen.generator.machine.allocate import Allocation
+from lwcgen.generator.machine.ir import (
+    COPY,
+    ENTRY,
+    EXCHANGE,
+    RELOAD,
+    SPILL,
+    Instruction,
+    Node,
+    Repeat,
+    instructions,
+    rewrite,
+)
+from lwcgen.generator.targets.msp430 import isa
+from lwcgen.generator.targets.msp430.fuse import flags_live
+from lwcgen.generator.targets.msp430.isa import REGISTERS, Mode, Operand, Step
+
+_RELOAD = isa.Form("mov", source=Mode.STACK)
+
+
+def finish(allocation: Allocation) -> list[Node]:
+    written = allocation.written & REGISTERS.preserved
+    saved = [each for each in REGISTERS.order if written >> each & 1]
+    prologue = [Instruction(isa.PUSH, (), (each,)) for each in saved]
+    epilogue = [*(Instruction(isa.POP, (each,)) for each in reversed(saved)), Instruction(isa.RET)]
+    epilogue[0].note = "return"
+    body = rewrite(allocation.body, _spell)
+    return [*prologue, *(_with_frame(body) if allocation.slots else body), *epilogue]
+
+
+def _spell(run: list[Instruction]) -> Iterator[Instruction]:
+    """Spells the layer's own opcodes. Slots keep their numbers, as offsets of two bytes each."""
+    for index, each in enumerate(run):
+        if each.opcode is EXCHANGE:
+            yield from _exchange(each, bool(flags_live(run)[index]))
+        elif step := _step(each):
+            yield isa.encode(step, each.note, each.remark)
+        elif each.opcode is not ENTRY:
+            yield each
+
+
+def _step(instruction: Instruction) -> Step | None:
+    """What an instruction should be instead, if it is not final."""
+    opcode = instruction.opcode
+    form = isa.FORMS.get(opcode)
+    if form is not None:
+        if not opcode.anchored and form.source is not Mode.IMMEDIATE:
+            return None
+        step = isa.decode(instruction)
+        assert step is not None
+        source, destination = _in_frame(step.source), _in_frame(step.destination)
+        if source.mode is Mode.IMMEDIATE:
+            source = isa.literal(instruction.number, step.byte)
+        return step._replace(source=source, destination=destination)
+    if opcode not in (COPY, SPILL, RELOAD, isa.HIGH_BYTE_OF_SLOT):
+        return None
+    high = opcode is isa.HIGH_BYTE_OF_SLOT
+    slot = Operand(Mode.STACK, word=0 if opcode is COPY else 2 * instruction.number + high)
+    source = next((Operand(Mode.REGISTER, each) for each in instruction.operands), slot)
+    destination = next((Operand(Mode.REGISTER, after=each) for each in instruction.results), slot)
+    return Step("mov", high, source, destination)
+
+
+def _in_frame(operand: Operand) -> Operand:
+    if operand.mode is Mode.STACK and isinstance(operand.word, int):
+        return operand._replace(word=2 * operand.word)
+    return operand
+
+
+def _exchange(instruction: Instruction, keep_flags: bool) -> list[Instruction]:
+    one, other = instruction.results
+    if keep_flags:
+        move = Step("mov", False, Operand(Mode.REGISTER, other), Operand(Mode.REGISTER, after=one))
+        return [Instruction(isa.PUSH, (), (one,)), isa.encode(move), Instruction(isa.POP, (other,))]
+    return [
+        isa.encode(
+            Step("xor", False, Operand(Mode.REGISTER, a), Operand(Mode.REGISTER, b, None, b))
+        )
+        for a, b in ((one, other), (other, one), (one, other))
+    ]
+
+
+def _with_frame(body: list[Node]) -> list[Node]:
+    """The frame grows and shrinks, so that a first spill can be a push and a last reload a pop."""
+    uses = [_uses(node) for node in body]
+    last = {slot: index for index, slots in enumerate(uses) for slot in slots}
+    frame = _Frame()
+    for index, (node, slots) in enumerate(zip(body, uses, strict=True)):
+        if isinstance(node, Repeat):
+            # The top of the stack is the quickest to read.
+            frame.grow(sorted(slots, key=slots.__getitem__))
+            frame.code += rewrite([node], frame.place)
+            if all(last[slot] <= index for slot in frame.stack[1:]):
+                frame.shrink(1)
+        elif slots:
+            (slot,) = slots
+            frame.access(node, slot, last[slot] == index)
+        else:
+            frame.code.append(node)
+    frame.shrink(0)
+    return frame.code
+
+
+def _uses(node: Node) -> dict[int, int]:
+    """The slots that it touches, and how often it reads each as a source."""
+    uses: Counter[int] = Counter()
+    for each, times in instructions([node]):
+        if each.opcode.anchored and (step := isa.decode(each)):
+            for operand in (step.source, step.destination):
+                if operand.mode is Mode.STACK and isinstance(operand.word, int):
+                    uses[operand.word // 2] += times * (operand is step.source)
+    return uses
+
+
+class _Frame:
+    def __init__(self) -> None:
+        self.stack: list[int] = []  # slots, the top one last
+        self.code: list[Node] = []
+
+    def grow(self, slots: list[int]) -> None:
+        if new := [slot for slot in slots if slot not in self.stack]:
+            self.code.append(Instruction(isa.move_stack(2 * len(new))))
+            self.stack += new
+
+    def shrink(self, depth: int) -> None:
+        if old := self.stack[depth:]:
+            self.code.append(Instruction(isa.move_stack(-2 * len(old))))
+            del self.stack[depth:]
+
+    def access(self, each: Instruction, slot: int, is_last: bool) -> None:
+        if slot not in self.stack:
+            self.stack.append(slot)
+            self.code.append(Instruction(isa.PUSH, (), each.operands, (), each.note, each.remark))
+        elif is_last and slot == self.stack[-1] and isa.FORMS[each.opcode] == _RELOAD:
+            self.stack.pop()
+            self.code.append(Instruction(isa.POP, each.results, (), (), each.note, each.remark))
+        else:
+            self.code += self.place([each])
+
+    def place(self, run: list[Instruction]) -> Iterator[Instruction]:
+        for each in run:
+            if each.opcode.anchored and (step := isa.decode(each)):
+                source, destination = self.address(step.source), self.address(step.destination)
+                if source == Operand(Mode.STACK, word=0):
+                    source = Operand(Mode.TOP)
+                each = isa.encode(Step(*step[:2], source, destination), each.note, each.remark)
+            yield each
+
+    def address(self, operand: Operand) -> Operand:
+        if operand.mode is not Mode.STACK or not isinstance(operand.word, int):
+            return operand
+        slot, byte = divmod(operand.word, 2)
+        return operand._replace(word=2 * self.stack[::-1].index(slot) + byte)

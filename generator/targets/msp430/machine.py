@@ -1,0 +1,83 @@
+"""The MSP430 as a `Target`."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from lwcgen.generator.backend import Cost, Environment, Goal
+from lwcgen.generator.machine.allocate import Allocation
+from lwcgen.generator.machine.builder import Limbs
+from lwcgen.generator.machine.ir import LABEL, Instruction, Label, Line, Node, Selection
+from lwcgen.generator.machine.target import Calls, Convention, Dialect, Target, When
+from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation
+from lwcgen.generator.targets.msp430 import frame, isa
+from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
+from lwcgen.generator.targets.msp430.fuse import fuse
+from lwcgen.generator.targets.msp430.select import Msp430Selector, compute, is_split, walks
+
+_JUMP_REACH = 1022  # bytes, either way
+_JUMPS = {When.ALWAYS: isa.JMP, When.ZERO: isa.JEQ, When.NOT_ZERO: isa.JNE}
+_PREAMBLE = (
+    "#if !defined(__MSP430__) || defined(__MSP430X_LARGE__)",
+    '#error "This file is for an MSP430 with 16-bit pointers. Generate it again for your CPU."',
+    "#endif",
+)
+
+
+class Msp430(Target):
+    registers = isa.REGISTERS
+    convention = Convention(16, tuple((each,) for each in isa.ARGUMENTS), return_bytes=2)
+    dialect = Dialect(_PREAMBLE, ".rodata", ram_section=".data")
+    # The linker cannot be relied on to keep sections within the reach of a jump.
+    calls = Calls(isa.CALL, 1 << 16, isa.CALL, isa.RET, isa.BR, isa.BR)
+    limb_widths = (16, 8)
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._choices: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
+        self.tables_in_ram = environment.tables_in_ram
+        self.buffer_skew = int(not environment.aligned)
+
+    def cost(self, operation: Operation, goal: Goal) -> Cost:
+        return self.cost_at(operation, self.limb_widths[0], goal)
+
+    def cost_at(self, operation: Operation, limb_bits: int, goal: Goal) -> Cost:
+        """Most loads and look-ups become an operand of their reader, and cost the difference."""
+        if operation.kind is Kind.CONST:
+            return Cost(0, 0)
+        if operation.address is not None:
+            split = is_split(operation, self._environment)
+            if operation.kind is Kind.STORE:
+                return Cost(9, 10) if split else Cost(4, 4)
+            if operation.address.base in (Buffer.BLOCK, Buffer.KEY):
+                return Cost(6, 8) if split else Cost(2, 2)
+            return Cost(1, 0.5)
+        if operation.table is not None:
+            return Cost(2.5, 3) if operation.table.entry_bytes == 1 else Cost(3, 4)
+        builder = Msp430Builder(goal, self._choices[goal, limb_bits], limb_bits)
+
+        def way(code: Msp430Builder, operands: Limbs) -> Limbs:
+            spared = operands if operation.kind is Kind.PICK else ()
+            return [*compute(code, operation, operands), *spared]
+
+        return builder.price(way, len(operation.operands))
+
+    def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
+        environment, bits = self._environment, function.limb_bits
+        selector = Msp430Selector(environment, goal, self._choices[goal, bits], bits)
+        selection = selector.select(function, walks(function, environment, goal))
+        fuse(selection)
+        yield selection
+
+    def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
+        return frame.finish(allocation)
+
+    def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
+        if abs(distance) <= _JUMP_REACH:
+            return [Line(Instruction(_JUMPS[when], immediates=(label,)), times, taken)]
+        far = Line(Instruction(isa.BR, immediates=(label,)), taken)
+        if when is When.ALWAYS:
+            return [far]
+        over = Label()
+        opposite = When.NOT_ZERO if when is When.ZERO else When.ZERO
+        skip = self.branch(opposite, over, isa.BR.size, times, times - taken)
+        return [*skip, far, Line(Instruction(LABEL, immediates=(over,)), 0)]

@@ -1,0 +1,170 @@
+"""Selection for the MSP430: which rule serves each operation, and how memory is addressed."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+from lwcgen.generator.backend import Cost, Environment, Goal
+from lwcgen.generator.machine.builder import Limbs
+from lwcgen.generator.machine.ir import BakedKeys, Reference
+from lwcgen.generator.machine.select import Selector, extent
+from lwcgen.generator.machine.walk import Access, Addressing, Base, Walk, plan_walk, routes
+from lwcgen.generator.machine.walk import Mode as Reach
+from lwcgen.generator.plan.ir import Buffer, Function, Kind, Loop, Operation, Table
+from lwcgen.generator.targets.msp430 import isa, picks, shifts
+from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
+from lwcgen.generator.targets.msp430.isa import Form, Mode, Operand, Step
+
+_FARTHEST = 0x4000
+
+
+def compute(code: Msp430Builder, operation: Operation, operands: Limbs) -> Limbs:
+    """Any operation that touches no memory."""
+    count, number = len(operation.results), operation.number
+    word, rest = operands[:count], operands[count:]
+    match operation.kind:
+        case Kind.XOR:
+            return [code.xor(*operands)]
+        case Kind.AND:
+            return [code.both(*operands)]
+        case Kind.OR:
+            return [code.either(*operands)]
+        case Kind.NOT:
+            return [code.xor(word[0], code.constant(code.ones))]
+        case Kind.ADD:
+            return code.add(word, rest)
+        case Kind.SUB:
+            return code.subtract(word, rest)
+        case Kind.SHL | Kind.SHR:
+            return shifts.shift(code, word, number if operation.kind is Kind.SHL else -number)
+        case Kind.ROTL:
+            return shifts.rotate_left(code, word, number)
+        case Kind.ROTL_BY | Kind.ROTR_BY:
+            return shifts.rotate_by(code, word, rest[0], operation.kind is Kind.ROTL_BY)
+        case Kind.PICK:
+            return picks.pick(code, operands, operation.picks)
+        case Kind.XOR_IF:
+            return [code.xor_if(operands[0], operands[1], number, operands[2])]
+    assert operation.kind is Kind.REVERSE_BYTES
+    return [code.swap(word[0])]
+
+
+def is_split(operation: Operation, environment: Environment) -> bool:
+    """Whether a word that may be at an odd address has to be moved as two bytes."""
+    address = operation.address
+    assert address is not None
+    return address.size == 2 and not environment.aligned and address.base in _CALLERS_BUFFERS
+
+
+_CALLERS_BUFFERS = (Buffer.BLOCK, Buffer.KEY)
+
+
+def walks(function: Function, environment: Environment, goal: Goal) -> dict[Base, Walk]:
+    """A load is cheapest straight from its pointer; a store always has a displacement."""
+
+    def reaches(operation: Operation) -> Sequence[Reach]:
+        assert operation.address is not None
+        parts = 1 + is_split(operation, environment)
+        indexed = Reach(Mode.INDEXED.name, 0, _FARTHEST, 0, Cost(parts, 2 * parts))
+        backwards = indexed._replace(low=-_FARTHEST, high=0)
+        if operation.kind is Kind.STORE:
+            return indexed, backwards
+        plain = Reach(Mode.INDIRECT.name, 0, 0, 0, Cost(parts - 1, 2 * parts - 2))
+        stepping = Reach(Mode.INCREMENT.name, 0, 0, operation.address.size, Cost(0, 0))
+        return plain, stepping, indexed, backwards
+
+    def adjusting(distance: int) -> Cost:
+        return Cost(1, 2) if abs(distance) in (1, 2, 4, 8) else Cost(2, 4)
+
+    return {
+        base: plan_walk(route, Addressing(reaches, adjusting, isinstance(base, Table)), goal)
+        for base, route in routes(function.body).items()
+    }
+
+
+class Msp430Selector(Msp430Builder, Selector):
+    def __init__(
+        self, environment: Environment, goal: Goal, choices: dict[Hashable, int], limb_bits: int
+    ) -> None:
+        super().__init__(goal, choices, limb_bits)
+        self.environment = environment
+        self.doubled: dict[int, int] = {}  # indices, as offsets into tables of words
+
+    def begin(self) -> None:
+        for buffer, register in zip(self.function.role.arguments, isa.ARGUMENTS, strict=False):
+            self.pointers[buffer] = [self.arrive(register, self.fresh(f"{buffer.value} pointer"))]
+        if self.environment.baked_keys and Buffer.KEYS in self.walks:
+            size = extent(self.function.body, Buffer.KEYS)
+            self.selection.data[BakedKeys(self.function.role, size)] = 2
+
+    def end(self) -> None:
+        self.flush_loads()
+
+    def at_loop_edge(self, loop: Loop) -> None:
+        self.doubled.clear()
+
+    def compare(self, value: int, number: int) -> None:
+        self.apply("cmp", value, self.constant(number))
+
+    def compute(self, operation: Operation, operands: Limbs) -> Limbs:
+        if operation.table is not None:
+            return [self.look_up(operation.table, operands[0])]
+        return compute(self, operation, operands)
+
+    def look_up(self, table: Table, index: int) -> int:
+        if table.entry_bytes == 2:
+            if index not in self.doubled:
+                self.doubled[index] = self.unary("rla", index, byte=False)
+            index = self.doubled[index]
+        form = Form("mov", table.entry_bytes == 1, Mode.INDEXED)
+        return self.emit(isa.opcode(form), index, i=[self.refer(table, 0)])
+
+    def refer(self, table: Table, offset: int) -> Reference:
+        self.selection.data[table] = min(table.entry_bytes, 2)
+        return Reference(table, offset)
+
+    def point(self, base: Base, offset: int) -> Limbs:
+        assert isinstance(base, Table)
+        return [
+            self.emit(isa.opcode(Form("mov", False, Mode.ADDRESS)), i=[self.refer(base, offset)])
+        ]
+
+    def advance(self, base: Base, distance: int) -> None:
+        name, (pointer,) = "add" if distance > 0 else "sub", self.pointers[base]
+        moved = self.fresh(self.selection.names[pointer])
+        self.demand(pointer)
+        step = Step(
+            name, False, isa.literal(abs(distance)), Operand(Mode.REGISTER, pointer, None, moved)
+        )
+        self.code.append(isa.encode(step, self.note))
+        self.pointers[base] = [moved]
+
+    def load(self, operation: Operation, base: Base, access: Access) -> int:
+        assert operation.address is not None
+        mode, displacement = Mode[access.mode.name], access.displacement
+        if not is_split(operation, self.environment):
+            return self.read(base, mode, displacement, operation.address.size == 1)
+        low = self.read(base, mode, displacement, True)
+        high = self.read(base, mode, displacement + 1, True)
+        return self.either(low, self.swap(high))
+
+    def read(self, base: Base, mode: Mode, displacement: int, byte: bool) -> int:
+        """The load waits for its reader, which may then absorb it."""
+        (pointer,), result = self.pointers[base], self.fresh()
+        if mode is Mode.INCREMENT:
+            self.pointers[base] = [self.fresh(self.selection.names[pointer])]
+            source = Operand(mode, pointer, after=self.pointers[base][0])
+        else:
+            source = Operand(Mode.INDEXED if displacement else Mode.INDIRECT, pointer, displacement)
+        step = Step("mov", byte, source, Operand(Mode.REGISTER, after=result))
+        self.defer(isa.encode(step), self.loads[base])
+        return result
+
+    def store(self, operation: Operation, base: Base, access: Access, value: int) -> None:
+        assert operation.address is not None
+        split = is_split(operation, self.environment)
+        form = Form("mov", split or operation.address.size == 1, Mode.REGISTER, Mode.INDEXED)
+        (pointer,), displacement = self.pointers[base], access.displacement
+        self.emit_all(isa.opcode(form), pointer, value, i=[displacement])
+        if split:
+            self.emit_all(isa.opcode(form), pointer, self.swap(value), i=[displacement + 1])
