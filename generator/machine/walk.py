@@ -14,6 +14,7 @@ from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.plan.ir import Buffer, Loop, Operation, Statement, Table
 
 Base = Buffer | Table
+UNLIMITED = 1 << 32  # as the reach of a mode, which is then never worth moving the pointer for
 _BEAM = 4
 _LOOKAHEAD = 16  # accesses
 
@@ -162,6 +163,8 @@ class _Planner:
         offset = operation.address.offset
         if mode.low == mode.high:
             return (offset - mode.low,)
+        if mode.high == UNLIMITED:
+            return ()
         lowest, highest = self.neighbourhoods[operation]
         upward, downward = lowest - mode.low, highest - mode.high
         return tuple(

@@ -8,14 +8,22 @@ from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.builder import Limbs
 from lwcgen.generator.machine.ir import BakedKeys, Reference
 from lwcgen.generator.machine.select import Selector, extent
-from lwcgen.generator.machine.walk import Access, Addressing, Base, Walk, plan_walk, routes
+from lwcgen.generator.machine.walk import (
+    UNLIMITED,
+    Access,
+    Addressing,
+    Base,
+    Walk,
+    plan_walk,
+    routes,
+)
 from lwcgen.generator.machine.walk import Mode as Reach
 from lwcgen.generator.plan.ir import Buffer, Function, Kind, Loop, Operation, Table
 from lwcgen.generator.targets.msp430 import isa, picks, shifts
 from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
 from lwcgen.generator.targets.msp430.isa import Form, Mode, Operand, Step
 
-_FARTHEST = 0x4000
+_CALLERS_BUFFERS = (Buffer.BLOCK, Buffer.KEY)
 
 
 def compute(code: Msp430Builder, operation: Operation, operands: Limbs) -> Limbs:
@@ -56,22 +64,18 @@ def is_split(operation: Operation, environment: Environment) -> bool:
     return address.size == 2 and not environment.aligned and address.base in _CALLERS_BUFFERS
 
 
-_CALLERS_BUFFERS = (Buffer.BLOCK, Buffer.KEY)
-
-
 def walks(function: Function, environment: Environment, goal: Goal) -> dict[Base, Walk]:
     """A load is cheapest straight from its pointer; a store always has a displacement."""
 
     def reaches(operation: Operation) -> Sequence[Reach]:
         assert operation.address is not None
         parts = 1 + is_split(operation, environment)
-        indexed = Reach(Mode.INDEXED.name, 0, _FARTHEST, 0, Cost(parts, 2 * parts))
-        backwards = indexed._replace(low=-_FARTHEST, high=0)
+        indexed = Reach(Mode.INDEXED.name, -UNLIMITED, UNLIMITED, 0, Cost(parts, 2 * parts))
         if operation.kind is Kind.STORE:
-            return indexed, backwards
+            return [indexed]
         plain = Reach(Mode.INDIRECT.name, 0, 0, 0, Cost(parts - 1, 2 * parts - 2))
         stepping = Reach(Mode.INCREMENT.name, 0, 0, operation.address.size, Cost(0, 0))
-        return plain, stepping, indexed, backwards
+        return plain, stepping, indexed
 
     def adjusting(distance: int) -> Cost:
         return Cost(1, 2) if abs(distance) in (1, 2, 4, 8) else Cost(2, 4)
