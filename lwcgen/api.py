@@ -11,6 +11,7 @@ from typing import Literal
 from lwcgen import dsl
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.options import Options
+from lwcgen.inverse import require_true_inverse
 
 _Transform = Callable[[bytes, bytes], bytes]
 _Direction = Literal["encrypt", "decrypt"]
@@ -138,6 +139,7 @@ def generate(
     request = emit.make_request(
         spec, options, prefix, None if directory is None else Path(directory)
     )
+    require_true_inverse(spec, only)
     output = emit.generate(request)
     predicted = output.manifest.predicted
     return Generated(

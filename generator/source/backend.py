@@ -8,7 +8,7 @@ from lwcgen.generator.backend import Cost, Environment, Figures, Frame, Goal
 from lwcgen.generator.plan import evaluate
 from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation, Role, Table, operations
 from lwcgen.generator.source.cpus import CPUS, LLVM_CPUS
-from lwcgen.generator.source.estimate import Estimator
+from lwcgen.generator.source.estimate import estimate_function, estimate_steps
 from lwcgen.generator.source.lower import Lowering
 from lwcgen.generator.source.memory import Placement
 from lwcgen.generator.source.terms import Step
@@ -79,12 +79,12 @@ class SourceBackend:
         key = (_shape(operation), limb_bits, _is_thrifty(goal))
         if key not in self._costs:
             body = self._lowering(goal).operation(operation, limb_bits)
-            self._costs[key] = Estimator(self._placement(goal)).steps(body)
+            self._costs[key] = estimate_steps(self._placement(goal), body)
         return self._costs[key]
 
     def compile(self, function: Function, goal: Goal) -> SourceFunction:
         body = self._lowering(goal).function(function)
-        estimate = Estimator(self._placement(goal)).function(body)
+        estimate = estimate_function(self._placement(goal), body)
         read = (
             each.address.base if each.address else each.table for each in operations(function.body)
         )

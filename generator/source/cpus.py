@@ -18,6 +18,7 @@ class Cpu:
     return_cycles: int
     return_address_bytes: int
     copy_share: float  # how often an operand that is needed again has to be copied first
+    spill_share: float  # accesses to the stack for each operation on a value that lives there
     # Instructions for a fixed shift; None where a shift takes a step for each bit.
     shift_instructions: float | None = None
     # The rotations that the compiler knows well, as cycles by (bits, amount). The other
@@ -25,6 +26,7 @@ class Cpu:
     rotations: Mapping[tuple[int, int], int] = field(default_factory=dict)
     branches_on_bits: bool = False  # some compiler turns arithmetic on one bit into a branch
     lacks_multiplier: bool = False
+    steps_pointers: bool = False  # `*p++` is much cheaper than `p[n]`
     program_memory: bool = False  # flash is an address space of its own
 
     @property
@@ -58,7 +60,9 @@ CPUS = {
         return_cycles=4,
         return_address_bytes=2,
         copy_share=1,
+        spill_share=1.5,
         rotations=_AVR_ROTATIONS,
+        steps_pointers=True,
         program_memory=True,
     ),
     "msp430": Cpu(
@@ -74,6 +78,7 @@ CPUS = {
         return_cycles=3,
         return_address_bytes=2,
         copy_share=1,
+        spill_share=0.7,
         branches_on_bits=True,
         lacks_multiplier=True,
     ),
@@ -90,6 +95,7 @@ CPUS = {
         return_cycles=3,
         return_address_bytes=0,
         copy_share=0,
+        spill_share=1.3,
         shift_instructions=0.4,
     ),
     "cortex-m0": Cpu(
@@ -105,6 +111,7 @@ CPUS = {
         return_cycles=3,
         return_address_bytes=0,
         copy_share=0.7,
+        spill_share=1.1,
         shift_instructions=1,
         branches_on_bits=True,
     ),
@@ -121,6 +128,7 @@ CPUS = {
         return_cycles=2,
         return_address_bytes=8,
         copy_share=0.5,
+        spill_share=1,
         shift_instructions=1,
     ),
     # A 32-bit RISC machine of no particular make.
@@ -137,6 +145,7 @@ CPUS = {
         return_cycles=3,
         return_address_bytes=0,
         copy_share=0,
+        spill_share=1.3,
         shift_instructions=1,
         branches_on_bits=True,
     ),

@@ -8,7 +8,8 @@ from lwcgen.generator.plan.ir import Buffer
 from lwcgen.generator.source.cpus import Cpu
 from lwcgen.generator.source.liveness import Liveness
 from lwcgen.generator.source.memory import Placement, base_of
-from lwcgen.generator.source.terms import Form, Repeat, Step, Term, terms
+from lwcgen.generator.source.streams import streams_keys
+from lwcgen.generator.source.terms import Form, Repeat, Step, Term, source_of, terms
 
 _NOTHING = Cost(0, 0)
 _IN_PLACE = frozenset(Form) - {Form.LOAD, Form.STORE, Form.LOOKUP, Form.CAST, Form.JOIN}
@@ -18,6 +19,8 @@ _PAGE_ADDRESS = 2
 _FULL_ADDRESS = 4
 _BANK = 2
 
+_DISPLACEMENT = 2  # instructions, on average, to index a pointer that would rather step
+
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
@@ -26,10 +29,22 @@ class Estimate:
     stack_bytes: int
 
 
-class Estimator:
-    def __init__(self, placement: Placement) -> None:
+def estimate_function(placement: Placement, body: list[Step]) -> Estimate:
+    indexes_keys = placement.cpu.steps_pointers and not streams_keys(placement, body)
+    return _Estimator(placement, placement.only_page(body) is None, indexes_keys).function(body)
+
+
+def estimate_steps(placement: Placement, body: list[Step]) -> Cost:
+    """A straight line of terms, with registers to spare."""
+    return _Estimator(placement, chooses_banks=True, indexes_keys=False).steps(body)
+
+
+class _Estimator:
+    def __init__(self, placement: Placement, chooses_banks: bool, indexes_keys: bool) -> None:
         self.placement = placement
         self.cpu = placement.cpu
+        self.bank = _BANK if chooses_banks and placement.large_flash else 0
+        self.displacement = _DISPLACEMENT if indexes_keys else 0
 
     def function(self, body: list[Step]) -> Estimate:
         cpu, liveness = self.cpu, Liveness(body)
@@ -47,7 +62,6 @@ class Estimator:
         )
 
     def steps(self, body: list[Step]) -> Cost:
-        """A straight line of terms, with registers to spare."""
         return _sum(self._term(term) for term in terms(body))
 
     def _block(self, body: list[Step], liveness: Liveness, pressures: dict[Step, int]) -> Cost:
@@ -58,9 +72,7 @@ class Estimator:
                 tail = self._block(step.tail, liveness, pressures)
                 moved = [each.value for each in step.carried if each.following.form is Form.INPUT]
                 control = self._instructions(self.cpu.loop_cycles + self._pressure(moved))
-                cycles = (
-                    step.count * (head.cycles + control.cycles) + (step.count - 1) * tail.cycles
-                )
+                cycles = step.count * (head.cycles + tail.cycles + control.cycles) - tail.cycles
                 costs.append(Cost(cycles, head.size + tail.size + control.size))
             else:
                 live = liveness.after[step]
@@ -71,13 +83,13 @@ class Estimator:
     def _copy(self, term: Term, live: frozenset[Term]) -> Cost:
         """A two-address instruction overwrites an operand, so one still needed is copied."""
         variables = [operand for operand in term.operands if operand.form is not Form.CONST]
-        if term.form in _IN_PLACE and all(operand in live for operand in variables):
-            return self._instructions(self.cpu.copy_share * (self._registers(term) + 1) // 2)
+        if term.form in _IN_PLACE and all(source_of(operand) in live for operand in variables):
+            return self._instructions(self.cpu.copy_share * ((self._registers(term) + 1) // 2))
         return _NOTHING
 
     def _spill(self, term: Term, pressure: int) -> Cost:
         in_memory = max(0, pressure + 1 - self.cpu.registers) / max(pressure, 1)
-        accesses = in_memory * self._registers(term) * 1.5
+        accesses = in_memory * self._registers(term) * self.cpu.spill_share
         return Cost(accesses * self.cpu.load_cycles, accesses * self.cpu.instruction_bytes)
 
     def _term(self, term: Term) -> Cost:
@@ -98,9 +110,7 @@ class Estimator:
             case Form.CAST:
                 count = registers - self._registers(term.operands[0])
             case Form.JOIN:
-                count = len(term.operands) * (
-                    2 if self._is_packed(term.operands[0], True) else 0.75
-                )
+                count = len(term.operands) * (2 if term.operands[0].bits < cpu.word_bits else 1)
             case Form.SHL | Form.SHR | Form.ROTL:
                 count = self._shift(term) + self._needs_truncation(term)
             case Form.ROTL_BY | Form.ROTR_BY:
@@ -116,15 +126,17 @@ class Estimator:
         cpu, placement, registers = self.cpu, self.placement, self._registers(term)
         base = base_of(term)
         if placement.in_program_memory(base):
-            address = _PAGE_ADDRESS if placement.is_paged(base) else _FULL_ADDRESS
-            address += _BANK if placement.large_flash else 0
+            address = self.bank + (_PAGE_ADDRESS if placement.is_paged(base) else _FULL_ADDRESS)
             return Cost(address + 3 * registers, (address + registers) * cpu.instruction_bytes)
         if term.form is Form.LOOKUP:
             return Cost(cpu.lookup_cycles + (registers - 1) * cpu.load_cycles, 2 + 2 * registers)
         count = term.bits // 8
         if isinstance(base, Buffer) and cpu.branches_on_bits and placement.alignment(base, 2) == 1:
             return Cost(count * (cpu.load_cycles + 2) - 2, (3 * count - 2) * cpu.instruction_bytes)
-        return Cost(registers * cpu.load_cycles, registers * cpu.instruction_bytes)
+        extra = self.displacement if base is Buffer.KEYS else 0
+        return Cost(
+            registers * cpu.load_cycles + extra, (registers + extra) * cpu.instruction_bytes
+        )
 
     def _shift(self, term: Term) -> float:
         cpu, registers, amount = self.cpu, self._registers(term), term.number
@@ -137,7 +149,9 @@ class Estimator:
             return registers * (_serial_shift(amount, cpu) + _serial_shift(-amount, cpu) + 2)
         wraps = registers > 1 and not cpu.rotations
         across = (registers - 1) * (_serial_shift(-amount, cpu) + 2) if wraps else 0
-        return registers * _serial_shift(amount, cpu) + across + (amount >= cpu.word_bits)
+        return (
+            registers * _serial_shift(amount, cpu) + across + registers * (amount >= cpu.word_bits)
+        )
 
     def _immediate(self, term: Term) -> float:
         """Many constants take a second instruction, or a longer one."""
@@ -147,9 +161,9 @@ class Estimator:
         is_narrow = term.bits < self.cpu.word_bits and self.cpu.has_barrel_shifter
         return is_narrow and term.form is not Form.SHR
 
-    def _is_packed(self, term: Term, whatever_its_form: bool = False) -> bool:
-        """Whether the term is less than a register, and has to be moved in or out of one."""
-        return (whatever_its_form or term.form is Form.PART) and term.bits < self.cpu.word_bits
+    def _is_packed(self, term: Term) -> bool:
+        """Whether the term is less than a register, and has to be moved out of one."""
+        return term.form is Form.PART and term.bits < self.cpu.word_bits
 
     def _registers(self, term: Term) -> int:
         return max(1, term.bits // self.cpu.word_bits)

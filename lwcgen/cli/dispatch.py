@@ -71,7 +71,7 @@ def _command(name: str) -> ModuleType:
 
 def _refuse_misspelt_command(first: str, words: list[str]) -> None:
     generates = any(word.startswith("--arch") for word in words) or os.path.exists(first)
-    if not generates and (close := difflib.get_close_matches(first, COMMANDS, n=1)):
+    if not generates and (close := difflib.get_close_matches(first, COMMANDS, n=1, cutoff=0.7)):
         raise UsageError(f"there is no command `{first}`; did you mean `{close[0]}`?")
 
 

@@ -48,12 +48,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from lwcgen.generator.emit import generate, make_request
+    from lwcgen.inverse import require_true_inverse
 
     cipher = load_cipher(arguments)
     names = [*(knob.name for knob in KNOBS), "mcu", *_SWITCHES]
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     options = Options(**given, key=given_key(arguments, cipher.key_bytes))
     request = make_request(cipher, options, arguments.prefix, arguments.directory)
+    require_true_inverse(cipher, options.only)
     with progress() as say:
         output = generate(request, say)
     document = _document(output, request.directory)

@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from lwcgen.generator.emit.regeneration import find_earlier
+    from lwcgen.inverse import require_true_inverse
 
     # Whatever can be refused is refused before anything is written.
     runs = []
@@ -35,6 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         api = earlier.manifest.api
         request = earlier.request(given_key(arguments, api.key_bytes) if api.baked_key else None)
         print_warnings(request.cipher)
+        require_true_inverse(request.cipher, request.options.only)
         if not (arguments.check or arguments.force):
             earlier.refuse_edits()
         runs.append((earlier, request))

@@ -22,7 +22,9 @@ def test_generate_has_a_keyword_for_every_option():
     assert {each.name for each in fields(Options)} <= signature(lwcgen.generate).parameters.keys()
 
 
-@pytest.mark.parametrize("instance", ["speck48_72", "ascon_p8"])
+@pytest.mark.parametrize(
+    "instance", ["speck48_72", pytest.param("ascon_p8", marks=pytest.mark.matrix)]
+)
 def test_interpreted_and_compiled_ciphers_give_the_known_answers(instance):
     interpreted = lwcgen.load(instance)
     for cipher in (interpreted, interpreted.compile()):
@@ -30,6 +32,14 @@ def test_interpreted_and_compiled_ciphers_give_the_known_answers(instance):
             assert cipher.encrypt(key, 3 * plain) == 3 * encrypted
             assert cipher.decrypt(bytearray(key), memoryview(encrypted)) == plain
         assert cipher.encrypt(key, b"") == b""
+
+
+def test_a_compiled_permutation_takes_an_empty_key(tmp_path):
+    text = "cipher swap\nblock x: u8, y: u8\nencrypt { x, y = y, x + y }\n"
+    with pytest.warns(UserWarning, match="has no tests"):
+        cipher = lwcgen.load(write_toy(tmp_path, text)).compile()
+    assert cipher.encrypt(b"", bytes([1, 2])) == bytes([2, 3])
+    assert cipher.decrypt(b"", bytes([2, 3])) == bytes([1, 2])
 
 
 def test_threads_may_share_a_compiled_cipher(tmp_path):

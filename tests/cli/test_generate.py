@@ -90,7 +90,7 @@ def test_a_key_file_holds_hex_or_raw_bytes(stored):
 @pytest.mark.parametrize(
     ("text", "words", "message"),
     [
-        (TOY.replace("<<< 5", "<<< 6"), [], "toy.lwc:22:1: error: this test fails"),
+        (TOY.replace("<<< 5", "<<< 6"), [], "toy.lwc:22:1: error: this test of `toy` fails"),
         (TOY, ["--max-flash", "10"], "nothing fits --max-flash 10"),
     ],
     ids=["test", "budget"],
@@ -118,3 +118,24 @@ def test_output_is_the_same_in_any_folder_and_with_any_hash_seed(lang):
         command = [sys.executable, "-m", "lwcgen", *COMMAND, "--lang", lang, "-o", "out"]
         subprocess.run(command, cwd=seed, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
     assert contents(Path("1/out")) == contents(Path("2/out"))
+
+
+RARELY_WRONG = """\
+cipher toy
+byteorder big
+block x: u32
+key k: u32
+encrypt { x += k }
+decrypt {
+    let rare = u1(1)
+    for i in 0..32 { rare &= k[i] ^ (i % 3 % 2) }
+    x = (x - k) ^ u32(rare)
+}
+"""
+
+
+def test_a_written_decrypt_that_only_a_proof_can_fault_is_refused(capsys, tmp_path):
+    write_toy(tmp_path, RARELY_WRONG)
+    assert main(COMMAND) == 1
+    assert "`decrypt` is not the inverse of `encrypt`" in capsys.readouterr().err
+    assert main([*COMMAND, "--only", "encrypt"]) == 0

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from support.emitted import STRICT, TOY, contents, emit, run_on_host, write_toy
 
-from lwcgen.toolchain.platforms import MICROCONTROLLERS
+from lwcgen.toolchain.image import read_image
+from lwcgen.toolchain.platforms import MICROCONTROLLERS, platform_for
 from lwcgen.toolchain.simulator import Buffer, Simulator
 
 SECRET = bytes.fromhex("9d4be1076ac3")
@@ -35,6 +36,11 @@ def test_the_selftest_passes(tmp_path, arch, lang, key):
     assert selftest(emit(tmp_path, arch=arch, lang=lang, key=key), *STRICT) == 0
 
 
+@pytest.mark.parametrize("lang", ["asm", "c", "llvm"])
+def test_one_baked_key_may_serve_both_directions(tmp_path, lang):
+    assert selftest(emit(tmp_path, arch="avr", lang=lang, key=SECRET, shared_schedule=True)) == 0
+
+
 @pytest.mark.parametrize("direction", ["encrypt", "decrypt"])
 def test_the_selftest_finds_a_broken_function(tmp_path, direction):
     emitted = emit(tmp_path, arch="avr", lang="c")
@@ -50,6 +56,16 @@ def test_c_reads_its_flash_above_64_kb(tmp_path, profile, key):
     emitted = emit(tmp_path, arch="avr", mcu="atmega2560", lang="c", profile=profile, key=key)
     for origin in (0xFF80, 0x3E000):
         assert selftest(emitted, "-Os", origin=origin) == 0
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O1", "-O3", "-Os -flto", "-O2 -fno-omit-frame-pointer"])
+def test_c_builds_with_other_peoples_flags_on_avr(tmp_path, flags):
+    emitted = emit(tmp_path, arch="avr", lang="c", profile="speed")
+    (tmp_path / "main.c").write_text(MAIN)
+    command = ["avr-gcc", "-mmcu=atmega128", *STRICT, *flags.split(), "main.c", *emitted.sources]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    with Simulator(read_image((tmp_path / "a.out").read_bytes(), platform_for("avr"))) as cpu:
+        assert cpu.call("main").returned == 0
 
 
 def test_nothing_on_avr_takes_static_ram_unless_asked(tmp_path):

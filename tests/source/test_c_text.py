@@ -21,9 +21,9 @@ from lwcgen.generator.source import source_backend
 from lwcgen.generator.source.names import comment_text
 
 
-def body_of(statements, bits=32):
-    backend = source_backend("c", "portable", None, Environment())
-    compiled = backend.compile(Function(Role.ENCRYPT, bits, statements), FASTEST)
+def body_of(statements, arch="portable"):
+    backend = source_backend("c", arch, None, Environment())
+    compiled = backend.compile(Function(Role.ENCRYPT, 32, statements), FASTEST)
     (text,) = backend.link({Role.ENCRYPT: compiled}, FASTEST).files(Frame("toy", (), {})).values()
     return [line[4:] for line in text.decode().rpartition("\n{\n")[2].splitlines()[:-1]]
 
@@ -72,6 +72,12 @@ def test_an_offset_stands_in_for_a_pointer_that_would_leave_its_array():
     lines = [line.strip() for line in body_of(mixing_loop(Address(Buffer.KEYS, 0, 4, (16,)), 3))]
     assert "round_keys_offset += 16;" in lines
     assert not any(line.startswith("round_keys +=") for line in lines)
+
+
+@pytest.mark.parametrize(("stride", "steps"), [(4, True), (8, False)])
+def test_avr_steps_through_round_keys_that_lie_in_order(stride, steps):
+    text = "\n".join(body_of(mixing_loop(Address(Buffer.KEYS, 0, 4, (stride,)), 3), "avr"))
+    assert ("load32_next(&round_keys)" in text) == steps
 
 
 @pytest.mark.parametrize("names", [("SP", "R0"), ("unsigned", "linux"), ("keys", "uint16_t")])

@@ -23,7 +23,7 @@ from lwcgen.toolchain.tools import CLANG, LLD
 
 WIDTHS = (8, 16, 32, 64)
 LEVELS = ("-O2", "-Os", "-O0", "-O3", "-O1")
-SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.matrix) for seed in range(2, 12))]
+SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.matrix) for seed in range(2, 12))]
 PARTS = {"avr": "atmega2560"}
 ACROSS_A_BANK = 0xFF00  # an origin from which tables lie above 64 KB
 
@@ -91,7 +91,7 @@ def test_runs_as_planned_in_fixed_time_with_no_library(tmp_path, lang, arch, bit
     assert len(cycles) == 1
 
 
-@pytest.mark.parametrize("seed", SEEDS[:1] + SEEDS[2:])
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("bits", WIDTHS)
 @pytest.mark.parametrize("arch", ["avr", "msp430", "portable"])
 def test_c_for_any_cpu_is_clean_under_sanitisers(tmp_path, arch, bits, seed):

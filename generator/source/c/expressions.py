@@ -22,6 +22,7 @@ class Needs:
     joins: set[tuple[int, int]] = field(default_factory=set)  # bits, and those of a part
     parts: set[tuple[int, int, int]] = field(default_factory=set)  # likewise, and the index
     accesses: set[tuple[str, int, int]] = field(default_factory=set)  # verb, bits, alignment
+    steps: set[tuple[str, int, str]] = field(default_factory=set)  # verb, bits, the access used
 
 
 def type_name(bits: int) -> str:

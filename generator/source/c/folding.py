@@ -2,18 +2,19 @@
 
 from collections import Counter
 
-from lwcgen.generator.source.memory import base_of
+from lwcgen.generator.source.memory import Base, base_of
 from lwcgen.generator.source.terms import Form, Repeat, Step, Term, source_of, steps
 
 _MOST_TERMS = 6  # in one statement, for the reader's sake
 _SPELT_TWICE = (Form.ROTL, Form.ROTL_BY, Form.ROTR_BY)
 
 
-def folded_terms(body: list[Step], result: Term | None = None) -> set[Term]:
+def folded_terms(body: list[Step], result: Term | None, streamed: Base | None) -> set[Term]:
+    """The accesses to `streamed` keep their order, and no statement has two."""
     uses = _count_uses(body, result)
     folded: set[Term] = set()
     for block in _blocks(body):
-        sizes = _fold_block(block, uses, folded)
+        sizes = _fold_block(block, uses, folded, streamed)
         if block is body and result in sizes and uses[result] == 1:
             folded.add(result)
     return folded
@@ -42,7 +43,9 @@ def _blocks(body: list[Step]) -> list[list[Step]]:
     return [body, *(block for loop in loops for block in (loop.head, loop.tail))]
 
 
-def _fold_block(block: list[Step], uses: Counter[Term], folded: set[Term]) -> dict[Term, int]:
+def _fold_block(
+    block: list[Step], uses: Counter[Term], folded: set[Term], streamed: Base | None
+) -> dict[Term, int]:
     """Returns the terms that a next step could still take in, with their sizes."""
     sizes: dict[Term, int] = {}
     reads: dict[Term, set[object]] = {}
@@ -58,10 +61,10 @@ def _fold_block(block: list[Step], uses: Counter[Term], folded: set[Term]) -> di
                 folded.add(operand)
                 size += sizes.pop(operand)
                 read |= reads.pop(operand, set())
-        if step.form is Form.STORE:
+        if step.form is Form.STORE or (step.form is Form.LOAD and base_of(step) is streamed):
             for stale in [term for term, bases in reads.items() if base_of(step) in bases]:
                 del sizes[stale], reads[stale]
-        else:
+        if step.form is not Form.STORE:
             sizes[step] = size
             if read:
                 reads[step] = read

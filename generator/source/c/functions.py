@@ -4,13 +4,14 @@ import textwrap
 from collections.abc import Iterator
 
 from lwcgen.generator.plan.ir import Buffer, Role
-from lwcgen.generator.source.c.cursors import plan_cursors
+from lwcgen.generator.source.c.cursors import Cursor, plan_cursors
 from lwcgen.generator.source.c.expressions import BITWISE, OPERATORS, Speller, type_name
 from lwcgen.generator.source.c.folding import folded_terms
 from lwcgen.generator.source.c.storage import POINTERS, Scope, Storage
 from lwcgen.generator.source.c.variables import Copy, Variables
 from lwcgen.generator.source.liveness import Liveness
 from lwcgen.generator.source.names import comment_text
+from lwcgen.generator.source.streams import streams_keys
 from lwcgen.generator.source.terms import Form, Repeat, Routine, Step, Term
 from lwcgen.generator.source.unit import keys_name
 
@@ -54,11 +55,15 @@ class _Writer:
     ) -> None:
         self.cpu = scope.placement.cpu
         self.parameters = {parameter.name for parameter in parameters}
-        self.folded = folded_terms(body, result)
+        streamed = Buffer.KEYS if streams_keys(scope.placement, body) else None
+        self.folded = folded_terms(body, result, streamed)
         liveness = Liveness(body, self.folded, [result] if result else [])
         self.variables = Variables(body, liveness, parameters)
         cursors = plan_cursors(body, self.variables.must_break)
-        self.storage = Storage(scope, cursors, baked_name, scope.placement.only_page(body))
+        if streamed:
+            cursors[streamed] = Cursor()
+        only_page = scope.placement.only_page(body)
+        self.storage = Storage(scope, cursors, baked_name, only_page, streamed)
         self.speller = Speller(self.variables.names, scope.needs, self.storage.read)
         self.most_passes: dict[str, int] = {}
 

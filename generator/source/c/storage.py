@@ -43,10 +43,13 @@ class Storage:
     cursors: Mapping[Base, Cursor]
     baked_name: str
     only_page: Table | None
+    streamed: Buffer | None
 
     def read(self, term: Term, speller: Speller) -> str:
         base = base_of(term)
         assert base is not None
+        if base is self.streamed:
+            return f"{self._step('load', term.bits)}(&{POINTERS[Buffer.KEYS]})"
         in_program_memory = self.scope.placement.in_program_memory(base)
         if term.form is Form.LOAD:
             index = self._index(term, base)
@@ -66,6 +69,8 @@ class Storage:
     def write(self, term: Term, value: str) -> str:
         base = base_of(term)
         assert isinstance(base, Buffer)
+        if base is self.streamed:
+            return f"{self._step('store', term.bits)}(&{POINTERS[base]}, {value});"
         index = self._index(term, base)
         if term.bits == 8:
             return f"{POINTERS[base]}[{index}] = {value};"
@@ -124,6 +129,11 @@ class Storage:
         alignment = self.scope.placement.alignment(buffer, bits // 8)
         self.scope.needs.accesses.add((verb, bits, alignment))
         return f"{verb}{bits}" + "_aligned" * (alignment > 1)
+
+    def _step(self, verb: str, bits: int) -> str:
+        single = self._access(verb, Buffer.KEYS, bits) if bits > 8 else ""
+        self.scope.needs.steps.add((verb, bits, single))
+        return f"{verb}{bits}_next"
 
     def _reader(self, base: Base, bits: int) -> str:
         scope, placement = self.scope, self.scope.placement

@@ -79,7 +79,8 @@ class _Module:
         function = self._declare_role(role)
         buffers: dict[Base, ir.Value] = dict(zip(role.arguments, function.args, strict=True))
         if self._in_program_memory(Buffer.KEYS):
-            buffers[Buffer.KEYS] = self._baked[f"baked_{keys_name(role)}"]
+            own = self._baked.get(f"baked_{keys_name(role)}")
+            buffers[Buffer.KEYS] = own or self._baked["baked_keys"]  # which a shared schedule has
         body = Body(function, self._symbols(buffers))
         body.block(steps, ())
         body.builder.ret_void()
