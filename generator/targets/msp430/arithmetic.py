@@ -8,6 +8,7 @@ from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.builder import Builder, Limbs
 from lwcgen.generator.machine.ir import Immediate, Opcode
 from lwcgen.generator.targets.msp430 import isa
+from lwcgen.generator.targets.msp430.counters import counter
 from lwcgen.generator.targets.msp430.isa import Form, Mode
 from lwcgen.generator.targets.msp430.meanings import MNEMONICS
 
@@ -22,6 +23,7 @@ class Msp430Builder(Builder):
     def __init__(self, goal: Goal, choices: dict[Hashable, int], limb_bits: int) -> None:
         super().__init__(goal, choices)
         self.bits, self.ones, self.byte = limb_bits, (1 << limb_bits) - 1, limb_bits == 8
+        self._counting: tuple[Form, ...] = ()  # the steps of the open loops' counters
 
     def recipe(self, number: int) -> tuple[Opcode, tuple[Immediate, ...]]:
         byte = number == LOW_BYTE
@@ -33,8 +35,14 @@ class Msp430Builder(Builder):
         """As an immediate it takes a cycle and a word; in a register it takes neither."""
         return Cost(0.6, 2)
 
+    def start_count(self, count: int) -> Limbs:
+        start, step = counter(count, terse=self.goal.cycles_per_byte > 1)
+        self._counting = (*self._counting, step)
+        return [self.constant(start)]
+
     def count_down(self, counter: Limbs) -> Limbs:
-        return self.apply("sub", counter[0], self.constant(1), byte=False)
+        self._counting, step = self._counting[:-1], self._counting[-1]
+        return self.emit_all(isa.opcode(step), *counter)
 
     def apply(self, name: str, value: int, source: int, byte: bool | None = None) -> Limbs:
         """One instruction of two operands, on a whole limb unless `byte` says otherwise."""

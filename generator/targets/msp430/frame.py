@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lwcgen.generator.machine.allocate import Allocation
 from lwcgen.generator.machine.ir import (
@@ -38,8 +39,13 @@ def finish(allocation: Allocation) -> list[Node]:
 def _spell(run: list[Instruction]) -> Iterator[Instruction]:
     """Spells the layer's own opcodes. Slots keep their numbers, as offsets of two bytes each."""
     for index, each in enumerate(run):
+        form = isa.FORMS.get(each.opcode)
+        if form and form.destination is Mode.INDEXED:
+            each = replace(each, remark="")  # that would name the pointer
         if each.opcode is EXCHANGE:
             yield from _exchange(each, bool(flags_live(run)[index]))
+        elif form and (form.source, form.destination) == (Mode.INCREMENT, Mode.INDEXED):
+            yield replace(each, opcode=isa.spelled_out(form, *each.operands[::-1]))
         elif step := _step(each):
             yield isa.encode(step, each.note, each.remark)
         elif each.opcode is not ENTRY:

@@ -170,7 +170,7 @@ class _Fuser:
 
     def with_load(self, step: Step, load: Step, flags_matter: bool) -> Step | None:
         merged = step._replace(source=load.source)
-        if load.source.mode is Mode.INCREMENT and step.destination.mode.in_memory:
+        if load.source.mode is Mode.INCREMENT and load.source.after == step.destination.register:
             return None
         if step.byte == load.byte or (step.byte and load.source.mode is not Mode.INCREMENT):
             return merged

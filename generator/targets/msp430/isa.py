@@ -8,6 +8,7 @@ where the destination's register comes before the source's, and its immediate af
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from enum import Enum
 from functools import cache
 from typing import NamedTuple
@@ -196,6 +197,14 @@ def _syntax(form: Form) -> str:
         first = "" if (name, short) in _EMULATED else f"#{short}"
         name = _EMULATED.get((name, short), name)
     return f"{name}{'.b' * byte} {', '.join(filter(None, (first, last)))}"
+
+
+@cache
+def spelled_out(form: Form, source: int, destination: int) -> Opcode:
+    """A copy from `@r+` to memory in numbers, since clang's assembler refuses the instruction."""
+    word = 0x40B0 | source << 8 | form.byte << 6 | destination
+    plain = opcode(form)
+    return replace(plain, syntax=f".short {word:#06x}, {{i[0]}} /* {plain.syntax} */")
 
 
 def _meaning(form: Form) -> Meaning:

@@ -12,6 +12,7 @@ from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation
 from lwcgen.generator.targets.msp430 import frame, isa
 from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
 from lwcgen.generator.targets.msp430.fuse import fuse
+from lwcgen.generator.targets.msp430.prepare import prepare
 from lwcgen.generator.targets.msp430.select import Msp430Selector, compute, is_split, walks
 
 _JUMP_REACH = 1022  # bytes, either way
@@ -63,6 +64,7 @@ class Msp430(Target):
 
     def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
         environment, bits = self._environment, function.limb_bits
+        function = prepare(function)
         selector = Msp430Selector(environment, goal, self._choices[goal, bits], bits)
         selection = selector.select(function, walks(function, environment, goal))
         fuse(selection)

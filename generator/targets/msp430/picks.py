@@ -10,6 +10,7 @@ from lwcgen.generator.machine.builder import Limbs
 from lwcgen.generator.plan.ir import Fill, Pick
 from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
 from lwcgen.generator.targets.msp430.fields import move_field
+from lwcgen.generator.targets.msp430.shifts import rotate_left
 
 
 class _Field(NamedTuple):
@@ -18,7 +19,8 @@ class _Field(NamedTuple):
     kept: int  # where it lands
 
 
-def pick(code: Msp430Builder, operands: Limbs, picks: tuple[Pick, ...]) -> Limbs:
+def pick(code: Msp430Builder, operands: Limbs, picks: tuple[Pick, ...], zeros: int) -> Limbs:
+    """`zeros` are the bits known to be clear in the first operand."""
     landings: dict[tuple[int, int], int] = {}
     for position, each in enumerate(picks):
         if not isinstance(each, Fill):
@@ -26,9 +28,15 @@ def pick(code: Msp430Builder, operands: Limbs, picks: tuple[Pick, ...]) -> Limbs
             landings[key] = landings.get(key, 0) | 1 << position
     fields = [_Field(*key, kept) for key, kept in landings.items()]
     wanted = sum(1 << position for position, each in enumerate(picks) if each is not Fill.ANY)
+    if not fields:
+        return [code.constant(0)]
+    if len(fields) == 1:
+        operand, distance, kept = fields[0]
+        if distance and kept == code.ones:
+            return rotate_left(code, [operands[operand]], distance)
+        known = 0 if operand else zeros
+        return [move_field(code, operands[operand], distance, kept, wanted & ~kept, known)]
     gather = partial(_gather, wanted=wanted)
-    if len(fields) <= 1:
-        return gather(code, operands, [[each] for each in fields])
     ways = [
         partial(gather, chains=[[each] for each in fields]),
         partial(gather, chains=_chains(fields, code.bits)),

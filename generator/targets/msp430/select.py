@@ -18,7 +18,7 @@ from lwcgen.generator.machine.walk import (
     routes,
 )
 from lwcgen.generator.machine.walk import Mode as Reach
-from lwcgen.generator.plan.ir import Buffer, Function, Kind, Loop, Operation, Table
+from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation, Table
 from lwcgen.generator.targets.msp430 import isa, picks, shifts
 from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
 from lwcgen.generator.targets.msp430.isa import Form, Mode, Operand, Step
@@ -50,7 +50,7 @@ def compute(code: Msp430Builder, operation: Operation, operands: Limbs) -> Limbs
         case Kind.ROTL_BY | Kind.ROTR_BY:
             return shifts.rotate_by(code, word, rest[0], operation.kind is Kind.ROTL_BY)
         case Kind.PICK:
-            return picks.pick(code, operands, operation.picks)
+            return picks.pick(code, operands, operation.picks, number)
         case Kind.XOR_IF:
             return [code.xor_if(operands[0], operands[1], number, operands[2])]
     assert operation.kind is Kind.REVERSE_BYTES
@@ -92,7 +92,6 @@ class Msp430Selector(Msp430Builder, Selector):
     ) -> None:
         super().__init__(goal, choices, limb_bits)
         self.environment = environment
-        self.doubled: dict[int, int] = {}  # indices, as offsets into tables of words
 
     def begin(self) -> None:
         for buffer, register in zip(self.function.role.arguments, isa.ARGUMENTS, strict=False):
@@ -104,9 +103,6 @@ class Msp430Selector(Msp430Builder, Selector):
     def end(self) -> None:
         self.flush_loads()
 
-    def at_loop_edge(self, loop: Loop) -> None:
-        self.doubled.clear()
-
     def compare(self, value: int, number: int) -> None:
         self.apply("cmp", value, self.constant(number))
 
@@ -115,13 +111,9 @@ class Msp430Selector(Msp430Builder, Selector):
             return [self.look_up(operation.table, operands[0])]
         return compute(self, operation, operands)
 
-    def look_up(self, table: Table, index: int) -> int:
-        if table.entry_bytes == 2:
-            if index not in self.doubled:
-                self.doubled[index] = self.unary("rla", index, byte=False)
-            index = self.doubled[index]
+    def look_up(self, table: Table, offset: int) -> int:
         form = Form("mov", table.entry_bytes == 1, Mode.INDEXED)
-        return self.emit(isa.opcode(form), index, i=[self.refer(table, 0)])
+        return self.emit(isa.opcode(form), offset, i=[self.refer(table, 0)])
 
     def refer(self, table: Table, offset: int) -> Reference:
         self.selection.data[table] = min(table.entry_bytes, 2)
