@@ -1,23 +1,24 @@
 """Finds the back end that a set of options asks for."""
 
+from dataclasses import replace
 from typing import Any
 
 from lwcgen.generator.architectures import ARCHITECTURES
 from lwcgen.generator.backend import Backend, Environment
+from lwcgen.generator.costs import Habits
 from lwcgen.generator.options import Options
 from lwcgen.generator.synthesis.gates import Style
 
-_THREE_ADDRESS = Style(two_address=False, and_not=True, or_not=True, free_inversions=False)
 _TWO_ADDRESS = Style(two_address=True, and_not=False, or_not=False, free_inversions=False)
-_WITH_BIT_CLEAR = Style(two_address=True, and_not=True, or_not=False, free_inversions=False)
+_WITH_BIT_CLEAR = replace(_TWO_ADDRESS, and_not=True)
 
-LOGIC_STYLES = {
-    "avr": _TWO_ADDRESS,
-    "msp430": _WITH_BIT_CLEAR,
-    "cortex-m0": _WITH_BIT_CLEAR,
-    "cortex-m3": _THREE_ADDRESS,
-    "x86-64": _TWO_ADDRESS,
-    "portable": _TWO_ADDRESS,
+HABITS = {
+    "avr": Habits(_TWO_ADDRESS, reads_backwards=True),
+    "msp430": Habits(_WITH_BIT_CLEAR),
+    "cortex-m0": Habits(_WITH_BIT_CLEAR),
+    "cortex-m3": Habits(replace(_WITH_BIT_CLEAR, two_address=False, or_not=True)),
+    "x86-64": Habits(_TWO_ADDRESS),
+    "portable": Habits(_TWO_ADDRESS),
 }
 
 # Code for these may run on a core with a data cache.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 from lwcgen.generator.backend import Cost, Goal
@@ -14,13 +15,26 @@ _SPARING = (Kind.LOAD, Kind.STORE, Kind.LOOKUP, Kind.PICK)
 _COMMUTATIVE = (Kind.XOR, Kind.AND, Kind.OR, Kind.ADD)
 
 
+@dataclass(frozen=True, slots=True)
+class Habits:
+    """What the planner must know of a machine that the price of an operation cannot tell."""
+
+    style: Style
+    reads_backwards: bool = False  # stepping down through memory beats indexing upwards
+
+
 class Costs:
     """The price list of one back end, for one limb width and goal."""
 
     def __init__(
-        self, cost: Callable[[Operation, int, Goal], Cost], style: Style, limb_bits: int, goal: Goal
+        self,
+        cost: Callable[[Operation, int, Goal], Cost],
+        habits: Habits,
+        limb_bits: int,
+        goal: Goal,
     ) -> None:
-        self.style = style
+        self.habits = habits
+        self.style = habits.style
         self.limb_bits = limb_bits
         self.goal = goal
         self._cost = cost
@@ -72,7 +86,7 @@ def _copies(operation: Operation, live: set[Value]) -> int:
 
 
 def _outline(picks: tuple[Pick, ...]) -> Hashable:
-    """Pricing a `PICK` is slow, and those of scattered bits all cost about the same for their size."""
+    """Pricing a `PICK` is slow, and those of equally many scattered bits cost about the same."""
     moves = [(pick[0], at - pick[1]) for at, pick in enumerate(picks) if not isinstance(pick, Fill)]
     (_, distance), together = Counter(moves).most_common(1)[0]
     return (

@@ -5,7 +5,7 @@ A permutation, a matrix, a `transpose` and a hand-written XOR of rotations all l
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 
 from lwcgen.dsl.ir import Depends, Node, Op
 
@@ -52,9 +52,16 @@ class Forms:
         self._definitions: dict[Node, Bits] = {}
         self._atoms: dict[Node, range] = {}
         self._owners: list[Node] = []
+        firsts: dict[Hashable, Node] = {}
         for node in nodes:
             if not is_affine(node):
-                self._hold(node)
+                # What one statement says twice is computed once.
+                shape = (node.origin, node.op, node.table, *map(self.bits, node.operands))
+                first = firsts.setdefault(shape, node) if node.operands else node
+                if first is node:
+                    self._hold(node)
+                else:
+                    self._bits[node] = self._bits[first]
             elif node in cuts:
                 self._definitions[node] = self._expand(node)
                 self._hold(node)

@@ -67,7 +67,11 @@ class Readings:
         self.of = cache(self._read)
 
     def traits(self, direction: int) -> Traits:
-        return traits_of(self.of(direction, False), self.of(direction, True))
+        return traits_of(
+            self.of(direction, False),
+            self.of(direction, True),
+            self.routines[direction].block.width,
+        )
 
     def _read(self, direction: int, layered: bool) -> Reading:
         routine = self.routines[direction]

@@ -6,7 +6,7 @@ depth and melts everything between two depths into one affine map.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from lwcgen.dsl.ir import Depends, Node, Op, Routine
@@ -58,9 +58,11 @@ def read_in_layers(routine: Routine, key_side: Forms) -> Reading:
                 (ranks[peer] for peer in peers if cuts.get(peer) == cuts[node]), default=0
             )
             stages[cuts[node], 0, ranks[node]].append(node)
+        elif not forms.is_held(node):
+            continue
         elif node.op is Op.LOOKUP:
             stages[depths[node], 1, node.operands[0].width, node.width].append(node)
-        elif not is_affine(node):
+        else:
             stages[depths[node], 2, index].append(node)
     return Reading(forms, tuple(tuple(stages[key]) for key in sorted(stages)))
 
@@ -95,6 +97,17 @@ def _written_cuts(nodes: Sequence[Node], users: Iterable[Node]) -> Collection[No
             column = node.operands[0]
             if node.op is Op.LINEAR and all(f.width >= _NARROWEST_WORD for f in column.fields):
                 cuts.add(column)
+    return _evened(nodes, cuts)
+
+
+def _evened(nodes: Sequence[Node], cuts: set[Node]) -> set[Node]:
+    """Cuts in the last rounds what is cut in most, though nothing reads it twice any more."""
+    alike: dict[Hashable, list[Node]] = defaultdict(list)
+    for node in nodes:
+        alike[node.origin.position, node.op, node.width, node.fields].append(node)
+    for group in alike.values():
+        if 4 * sum(node in cuts for node in group) > 3 * len(group):
+            cuts.update(group)
     return cuts
 
 

@@ -9,6 +9,7 @@ from lwcgen.generator.analysis.stages import Reading
 
 @dataclass(frozen=True, slots=True)
 class Traits:
+    block_bits: int
     cell_bits: int  # of the widest S-box, or 0 without any
     narrowest: int  # of the words that it holds as written
     word_operations: bool  # it has nonlinear operations other than S-boxes
@@ -16,7 +17,7 @@ class Traits:
     mixes_bits: bool  # some linear step is more than XORs of two rotated words
 
 
-def traits_of(as_written: Reading, layered: Reading) -> Traits:
+def traits_of(as_written: Reading, layered: Reading, block_bits: int) -> Traits:
     held = [node for stage in layered.stages for node in stage]
     lookups = [node for node in held if node.op is Op.LOOKUP]
     inputs = [form for node in lookups for form in layered.forms.bits(node.operands[0])]
@@ -31,6 +32,7 @@ def traits_of(as_written: Reading, layered: Reading) -> Traits:
         for form in bits[:1]
     ]
     return Traits(
+        block_bits=block_bits,
         cell_bits=max((node.operands[0].width for node in lookups), default=0),
         narrowest=min((stage[0].width for stage in as_written.stages), default=0),
         word_operations=any(not is_affine(node) and node.op is not Op.LOOKUP for node in held),

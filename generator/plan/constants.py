@@ -1,4 +1,4 @@
-"""Gives each constant operand of a rolled plan a definition: a number, a counter or a load."""
+"""Gives each constant operand of a rolled plan a definition: a number, a rule or a load."""
 
 from dataclasses import dataclass, field, replace
 
@@ -14,8 +14,9 @@ from lwcgen.generator.plan.ir import (
     Value,
     operations,
 )
+from lwcgen.generator.plan.sequences import Counter, Stream, as_counter, as_stream, changing_bits
 
-_COUNTERS = 2  # for one loop; each takes a register throughout
+_RULES = 2  # for one loop; each takes registers throughout
 
 
 @dataclass
@@ -23,17 +24,19 @@ class _Scope:
     """The loop whose body is being rewritten."""
 
     loop: Loop
-    steps: list[Statement] = field(default_factory=list)  # advance its counters
-    counters: dict[tuple[tuple[int, ...], int], tuple[Value, ...]] = field(default_factory=dict)
+    steps: list[Statement] = field(default_factory=list)  # advance its rules
+    rules: dict[Counter | Stream, tuple[Value, ...]] = field(default_factory=dict)
 
 
-def define_constants(body: list[Statement], limb_bits: int) -> list[Statement]:
-    return _Definer(limb_bits).block(body, None)
+def define_constants(body: list[Statement], limb_bits: int, tight: bool) -> list[Statement]:
+    """If `tight`, cycles are spent to keep tables small or away."""
+    return _Definer(limb_bits, tight).block(body, None)
 
 
 class _Definer:
-    def __init__(self, limb_bits: int) -> None:
+    def __init__(self, limb_bits: int, tight: bool) -> None:
         self._limb_bits = limb_bits
+        self._tight = tight
         self._loaded: dict[Operation, Constant] = {}
 
     def block(self, body: list[Statement], scope: _Scope | None) -> list[Statement]:
@@ -76,50 +79,53 @@ class _Definer:
     ) -> Value:
         if not isinstance(operand, Constant):
             return operand
-        value = Value()
-        if len(numbers := set(operand.numbers.values())) == 1:
-            defined.append(Operation(Kind.CONST, (value,), (), numbers.pop(), note=note))
-            return value
+
+        def emit(kind: Kind, *operands: Value, number: int = 0) -> Value:
+            inputs = tuple(self._define(each, scope, defined, note) for each in operands)
+            defined.append(operation := Operation(kind, (Value(),), inputs, number, note=note))
+            if kind is Kind.LOAD:
+                self._loaded[operation] = operand
+            return operation.results[0]
+
+        first, changing = next(iter(operand.numbers.values())), changing_bits(operand)
+        if not changing:
+            return emit(Kind.CONST, number=first)
         assert scope is not None
         if counter := self._count([operand], scope):
             return counter[0]
-        load = Operation(Kind.LOAD, (value,), (), note=note)
-        self._loaded[load] = operand
-        defined.append(load)
-        return value
+        if self._tight and (stream := as_stream(operand)) and (word := self._follow(stream, scope)):
+            bit = emit(Kind.AND, word[0], Constant(1))
+            bit = emit(Kind.SHL, bit, number=stream.position) if stream.position else bit
+            return emit(Kind.XOR, bit, Constant(stream.rest)) if stream.rest else bit
+        if self._tight and changing < 0x100 <= first:
+            low = Constant({passes: number & 0xFF for passes, number in operand.numbers.items()})
+            return emit(Kind.XOR, low, Constant(first & ~0xFF))
+        return emit(Kind.LOAD)
 
     def _count(self, limbs: list[Value], scope: _Scope) -> tuple[Value, ...] | None:
-        """A counter for a word that grows by the same amount in every pass, from the same start."""
         constants = [limb for limb in limbs if isinstance(limb, Constant)]
-        if len(constants) < len(limbs):
-            return None
-        bits, modulus = self._limb_bits, 1 << (self._limb_bits * len(limbs))
-        if len({frozenset(each.numbers) for each in constants}) > 1:
-            return None
-        words = {
-            passes: sum(each.numbers[passes] << (bits * at) for at, each in enumerate(constants))
-            for passes in constants[0].numbers
-        }
-        by_pass = {passes[-1:]: word for passes, word in words.items()}
-        if (1,) not in by_pass:
-            return None
-        first, step = by_pass[0,], (by_pass[1,] - by_pass[0,]) % modulus
-        if not step or any(word != (first + at[-1] * step) % modulus for at, word in words.items()):
-            return None
-        mask = (1 << bits) - 1
-        firsts = tuple(first >> (bits * limb) & mask for limb in range(len(limbs)))
-        if (firsts, step) not in scope.counters:
-            if len(scope.counters) == _COUNTERS:
-                return None
-            now, then, steps = (tuple(Value("count") for _ in limbs) for _ in range(3))
-            for limb, value in enumerate(steps):
-                scope.steps.append(
-                    Operation(Kind.CONST, (value,), (), step >> (bits * limb) & mask)
-                )
-            scope.steps.append(Operation(Kind.ADD, then, now + steps, note="count on"))
-            scope.loop.carried += map(Carried, now, map(Constant, firsts), then)
-            scope.counters[firsts, step] = now
-        return scope.counters[firsts, step]
+        counter = as_counter(constants, self._limb_bits) if constants == limbs else None
+        return counter and self._follow(counter, scope)
+
+    def _follow(self, rule: Counter | Stream, scope: _Scope) -> tuple[Value, ...] | None:
+        """The word that the loop carries for `rule`."""
+        if rule not in scope.rules and len(scope.rules) < _RULES:
+            count = rule.limbs if isinstance(rule, Counter) else -(-rule.length // self._limb_bits)
+            now, then = (tuple(Value("constants") for _ in range(count)) for _ in range(2))
+            if isinstance(rule, Counter):
+                first, steps = rule.first, self._split(rule.step, count)
+                step = Operation(Kind.ADD, then, (*now, *steps), note="count on")
+            else:
+                first = rule.bits
+                step = Operation(Kind.SHR, then, now, 1, note="on to the next bit")
+            scope.steps += self.block([step], scope=None)
+            scope.loop.carried += map(Carried, now, self._split(first, count), then)
+            scope.rules[rule] = now
+        return scope.rules.get(rule)
+
+    def _split(self, word: int, limbs: int) -> list[Constant]:
+        bits = self._limb_bits
+        return [Constant(word >> (bits * limb) & ~(-1 << bits)) for limb in range(limbs)]
 
     def _tabulate(self, loop: Loop) -> None:
         """Lays out the constants that an outermost loop loads, in the order of their use."""

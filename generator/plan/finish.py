@@ -9,5 +9,5 @@ from lwcgen.generator.plan.tidy import tidy
 def finish(roller: Roller, rolling: Rolling, role: Role, limb_bits: int) -> Function:
     body = roller.roll(rolling)
     body = tidy(body, limb_bits)
-    body = define_constants(body, limb_bits)
+    body = define_constants(body, limb_bits, rolling.tight)
     return Function(role, limb_bits, body)

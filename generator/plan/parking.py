@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from lwcgen.generator.plan.flat import Constant, substitute
-from lwcgen.generator.plan.ir import Address, Kind, Operation, Value
+from lwcgen.generator.plan.ir import Address, Buffer, Kind, Operation, Value
 
 
 def reload_stored(line: list[Operation], limb_bits: int, distance: int) -> list[Operation]:
@@ -38,6 +38,27 @@ def reload_stored(line: list[Operation], limb_bits: int, distance: int) -> list[
             if is_whole and not isinstance(operation.operands[0], Constant):
                 stores.setdefault(operation.operands[0], (count, operation.address))
     return result
+
+
+def copy_directly(line: list[Operation]) -> list[Operation]:
+    """Puts off each load whose first use is a store until then, so that copying can be a loop."""
+    first_uses: dict[Value, Operation] = {}
+    for operation in reversed(line):
+        first_uses.update(dict.fromkeys(operation.operands, operation))
+    delayed = {
+        use: operation
+        for operation in line
+        if operation.address and operation.address.base is Buffer.KEY
+        if (use := first_uses.get(operation.results[0])) and use.kind is Kind.STORE
+    }
+    moved = set(delayed.values())
+    return [
+        each
+        for operation in line
+        if operation not in moved
+        for each in (delayed.get(operation), operation)
+        if each
+    ]
 
 
 def park(line: list[Operation], limb_bits: int) -> list[Operation]:

@@ -23,6 +23,7 @@ class Rolling:
 
     unroll: int = 1
     tight: bool = False
+    whole_passes: bool = False  # no loop exits in the middle
 
 
 class Roller:
@@ -35,12 +36,21 @@ class Roller:
 
     def roll(self, rolling: Rolling) -> list[Statement]:
         """Constants are still operands in the result."""
+        if rolling.unroll > len(self._line):
+            return list(self._line)
         return self._build(self._line, self._outermost(rolling.tight), (), rolling, {})
 
     @property
     def longest_period(self) -> int:
         """The operations in a round, or 0 if there are no rounds to roll."""
-        return max((repeat.period for repeat in self._outermost(False)), default=0)
+        repeats = self._outermost(False)
+        rounds = (
+            each for repeat in repeats for each in self._within(self._line, repeat) or [repeat]
+        )
+        return max((repeat.period for repeat in rounds), default=0)
+
+    def _within(self, line: Sequence[Operation], repeat: Repeat) -> list[Repeat]:
+        return self._inner(line[repeat.start : repeat.start + repeat.period], (), Rolling())
 
     def _outermost(self, tight: bool) -> list[Repeat]:
         if tight not in self._repeats:
@@ -76,7 +86,7 @@ class Roller:
         """Inside a loop, only what runs long enough to be rounds of its own, unless tight."""
         if rolling.tight:
             return self._choose(line, kept, True)
-        if len(line) < _LONG_BODY or rolling.unroll > 1:
+        if len(line) < _LONG_BODY:
             return []
         repeats = self._choose(line, kept, False)
         return [each for each in repeats if each.end - each.start > _MANY_PASSES * each.period]
@@ -106,16 +116,21 @@ class Roller:
         line = list(line)
         body: list[Statement] = []
         done = 0
-        for start, end, period in repeats:
-            period *= rolling.unroll
+        for repeat in repeats:
+            # It is the innermost rounds that are unrolled.
+            inward = rolling.unroll > 1 and bool(self._within(line, repeat))
+            start, end, period = repeat
+            period *= 1 if inward else rolling.unroll
             # An exit in mid-loop costs a jump, which a short remainder does not repay.
-            if (remainder := (end - start) % period) <= (1 if rolling.tight else period // 8):
+            remainder = (end - start) % period
+            if rolling.whole_passes or remainder <= (1 if rolling.tight else period // 8):
                 end -= remainder
             if 2 * (end - start) < 3 * period:
                 continue
             folding = _Folding(line, Repeat(start, end, period), kept)
             body += line[done:start]
-            body.append(self._loop(folding, rolling))
+            flat_inside = rolling.unroll > 1 and not inward
+            body.append(self._loop(folding, None if flat_inside else rolling))
             line[end:] = [substitute(operation, folding.aliases) for operation in line[end:]]
             for value, alias in aliases.items():
                 aliases[value] = folding.aliases.get(alias, alias)
@@ -124,18 +139,20 @@ class Roller:
             done = end
         return [*body, *line[done:]]
 
-    def _loop(self, folding: "_Folding", rolling: Rolling) -> Loop:
+    def _loop(self, folding: "_Folding", rolling: Rolling | None) -> Loop:
+        """`rolling` is for the loops inside, if there may be any."""
         head, tail = folding.body[: folding.exit], folding.body[folding.exit :]
         note = f"{folding.count} passes"
-        inner = replace(rolling, unroll=1)
+        if rolling is None:
+            return Loop(folding.count, folding.carried, [*head], [*tail], note)
         renamed: dict[Value, Value] = {}
         following = {each.following for each in folding.carried}
         kept = {*following, *folding.aliases.values(), *(v for op in tail for v in op.operands)}
-        new_head = self._build(head, self._inner(head, kept, rolling), kept, inner, renamed)
+        new_head = self._build(head, self._inner(head, kept, rolling), kept, rolling, renamed)
         tail = [substitute(operation, renamed) for operation in tail]
         kept = {renamed.get(value, value) for value in following}
         folding.aliases = {old: renamed.get(new, new) for old, new in folding.aliases.items()}
-        new_tail = self._build(tail, self._inner(tail, kept, rolling), kept, inner, renamed)
+        new_tail = self._build(tail, self._inner(tail, kept, rolling), kept, rolling, renamed)
         for each in folding.carried:
             each.following = renamed.get(each.following, each.following)
         return Loop(folding.count, folding.carried, new_head, new_tail, note)

@@ -49,6 +49,7 @@ class Keying:
 
     supply: KeySupply
     merge_constants: bool  # a limb's constant goes into its round key
+    descending: bool  # limbs meet the key last to first
     early: bool  # before a linear map rather than after it, where the map can be inverted
 
 
@@ -148,6 +149,7 @@ class Builder:
         self.line.step += 1
         groups = self._independent_groups(wants)
         maps = [(demands, *_problem(demands)) for demands in groups]
+        descending = bool(self._keying and self._keying.descending)
         keyed: dict[Limb, Value] = {}
         rests = {demand.number: demand.rest for demands in groups for demand in demands}
         if self._keying and self._keying.early:
@@ -158,7 +160,9 @@ class Builder:
                     pulled.update(
                         zip(limbs, (_pull_back(theirs, row) for row in inverse), strict=True)
                     )
-            for index, limb in enumerate(sorted(pulled, key=lambda limb: limb.serial)):
+            for index, limb in enumerate(
+                sorted(pulled, key=lambda limb: limb.serial, reverse=descending)
+            ):
                 keyed[limb] = self._add_rest(limb.value, pulled[limb], (site, "early", index))
 
         # The key comes apart from the maps, so that maps which are alike also look alike.
@@ -166,7 +170,7 @@ class Builder:
         for demands, limbs, problem in maps:
             outputs = self._run(problem, [keyed.get(limb, limb.value) for limb in limbs])
             values.update(zip((demand.number for demand in demands), outputs, strict=True))
-        for number in sorted(rests):
+        for number in sorted(rests, reverse=descending):
             values[number] = self._add_rest(values[number], rests[number], (site, number))
         return [values[number] for number in range(len(wants))]
 

@@ -33,6 +33,11 @@ class ExpandedKey:
     def size(self) -> int:
         return self.slots[-1].address.offset + self.slots[-1].address.size if self.slots else 0
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether round keys have been moved through a dense linear layer."""
+        return any(len(form) > 4 for slot in self.slots for form in slot.bits)
+
     def fetch(self, bits: Bits, site: Hashable, line: Line) -> Value:
         spare = self._spare.setdefault(bits, [])
         if not spare:

@@ -49,10 +49,15 @@ class Planner:
                 drifting=recipe.drifting,
             )
             layers = self._layers(direction, layout_knobs)
+        descending = bool(keys.slots) and self.costs.habits.reads_backwards
         supply = self._running_key(direction, recipe, keys, line) if readings.running else keys
         merged = recipe.streamed_keys and readings.key is not None and not readings.running
         walk = self._walk(
-            reading.forms, recipe, line, Keying(supply, merged, recipe.early_keys), quick
+            reading.forms,
+            recipe,
+            line,
+            Keying(supply, merged, descending, recipe.early_keys),
+            quick,
         )
         walk.run(readings.routines[direction], reading.stages, layers)
         return reuse_rotations(line.finish(), self.costs)

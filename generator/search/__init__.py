@@ -10,7 +10,7 @@ from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
 from lwcgen.generator.backend import Backend, Library
-from lwcgen.generator.backends import LOGIC_STYLES, backend_for
+from lwcgen.generator.backends import HABITS, backend_for
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Role
@@ -78,7 +78,7 @@ def _draft(
         records: dict[int, float] = {}
         drafted = []
         for limb_bits, reading in product(_limb_widths(backend, options), readings):
-            costs = Costs(backend.cost, LOGIC_STYLES[options.arch], limb_bits, goal)
+            costs = Costs(backend.cost, HABITS[options.arch], limb_bits, goal)
             drafter = Drafter(Planner(reading, costs, progress), objective, records)
             drafted += drafter.designs(wanted)
         designs += drafter.best(drafted, _DESIGNS[options.profile])

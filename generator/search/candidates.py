@@ -131,6 +131,7 @@ class Workshop:
         yield Rolling()
         if not self._objective.only_speed:
             yield Rolling(tight=True)
+            yield Rolling(tight=True, whole_passes=True)
         small = draft.costs.goal.cycles_per_byte > 1
         period = draft.roller.longest_period
         longest = _LONGEST_UNROLLED_BODY // (1 if is_cipher and not small else 3)

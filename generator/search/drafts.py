@@ -13,7 +13,7 @@ from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.finish import finish
 from lwcgen.generator.plan.ir import Operation, Role, operations, tables_of
-from lwcgen.generator.plan.parking import most_live, park, reload_stored
+from lwcgen.generator.plan.parking import copy_directly, most_live, park, reload_stored
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.planner.expanded_key import ExpandedKey
@@ -215,14 +215,20 @@ class Drafter:
         recipes = [recipe]
         if self._readings.key and self._readings.key.narrowest < costs.limb_bits:
             recipes.append(replace(recipe, packed=False))
+        if cipher.table_bits and keys.is_mixed:
+            recipes.append(replace(recipe, technique=Technique.TABLES, as_written=True))
         for recipe in recipes:
             line = self._planner.schedule(recipe, keys, backwards)
             if most_live(line) * costs.limb_bits > 8 * _CROWDED_BYTES:
                 line = min(line, park(line, costs.limb_bits), key=most_live)
             yield Draft(line, costs)
-            reloading = reload_stored(line, costs.limb_bits, 32 // costs.limb_bits + 1)
-            if most_live(reloading) < most_live(line):
-                yield Draft(reloading, costs)
+            # Either the newest word stays in registers, or nothing does.
+            for distance in (32 // costs.limb_bits + 1, 0)[
+                : 1 if self._objective.only_speed else 2
+            ]:
+                reloading = copy_directly(reload_stored(line, costs.limb_bits, distance))
+                if most_live(reloading) < most_live(line):
+                    yield Draft(reloading, costs)
 
 
 def _has_circuits(recipe: Recipe) -> bool:

@@ -10,7 +10,8 @@ from lwcgen.generator.options import Options
 from lwcgen.generator.planner.recipe import Recipe, Technique
 
 _WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
-_DENSEST_SLICED = 3.5  # likewise for linear layers with a higher fan-in
+_LARGEST_FUSED = 128  # block bits; beyond, a layer of small parts fuses into too many tables
+_DENSEST_SLICED = 3.5  # a higher fan-in is sliced only when asked
 
 
 def allows_tables(options: Options) -> bool:
@@ -32,11 +33,15 @@ class Knobs:
         """A plain recipe for each technique that stands a chance, or for the one asked for."""
         traits, bits = self._traits, self._table_bits
         narrow = traits.cell_bits <= _WIDEST_CIRCUIT and traits.fan_in <= _DENSEST_SLICED
+        huge = traits.block_bits > _LARGEST_FUSED and (
+            traits.word_operations or traits.cell_bits < 8
+        )
+        tables = Recipe(Technique.TABLES, bits, share_tables=not only_speed)
         recipes = [
             (Recipe(Technique.WORDS, bits), True),
-            (Recipe(Technique.TABLES, bits), bits and (traits.cell_bits or traits.mixes_bits)),
+            (tables, bits and (traits.cell_bits or traits.mixes_bits) and not huge),
             (
-                Recipe(Technique.TABLES, bits, as_written=True),
+                replace(tables, as_written=True),
                 bits and traits.mixes_bits and (traits.word_operations or not only_speed),
             ),
             (Recipe(Technique.SLICED, bits), traits.cell_bits and (narrow or not bits)),
@@ -60,7 +65,7 @@ class Knobs:
         if not sliced and min(self._traits.narrowest, cell_bits or 64) < self._limb_bits:
             yield [{"packed": False, "pairing": 1}]
         if tables:
-            yield [{"share_tables": False}]
+            yield [{"share_tables": not recipe.share_tables}]
         if sliced and self._keyed:
             yield [{"early_keys": True}]
         if self._keyed and not only_speed:

@@ -4,7 +4,7 @@ import random
 
 from lwcgen.generator.analysis.readings import DECRYPTION, Readings
 from lwcgen.generator.backend import FASTEST, Cost
-from lwcgen.generator.costs import Costs
+from lwcgen.generator.costs import Costs, Habits
 from lwcgen.generator.plan import evaluate
 from lwcgen.generator.plan.finish import finish
 from lwcgen.generator.plan.ir import Buffer, Fill, Kind, Role
@@ -30,7 +30,7 @@ def step_cost(operation, limb_bits, goal):
 
 
 def costs(limb_bits=8, goal=FASTEST):
-    return Costs(step_cost, Style(True, False, False, False), limb_bits, goal)
+    return Costs(step_cost, Habits(Style(True, False, False, False)), limb_bits, goal)
 
 
 def planner_for(cipher, limb_bits=8, decrypting=False):

@@ -80,9 +80,14 @@ def _look_up_block(
     sketch: Sketch, index: Value, lookup: Lookup, block: Block, share_rotations: bool
 ) -> tuple[int, int]:
     """A source that holds `block` of the look-up's result, and the mask of its live bits."""
-    table, amount, live = _fuse(
-        lookup.entries, lookup.name, block, sketch.limb_bits, share_rotations
+    costs, width = sketch.costs, sketch.limb_bits
+    # Nibbles and bytes turn in an instruction or two on some machines, and slowly on others.
+    cheap = tuple(
+        amount
+        for amount in range(4, width * share_rotations, 4)
+        if costs.of_shift(Kind.ROTL, 1, amount) <= 2 * costs.step
     )
+    table, amount, live = _fuse(lookup.entries, lookup.name, block, width, (0, *cheap))
     value = sketch.emit(Kind.LOOKUP, index, table=table)
     value = sketch.move(value, rotate_left(live, -amount, sketch.limb_bits), amount, live, live)
     if value in sketch.values:
@@ -92,14 +97,13 @@ def _look_up_block(
 
 @cache
 def _fuse(
-    entries: tuple[int, ...], name: str, block: Block, width: int, share_rotations: bool
+    entries: tuple[int, ...], name: str, block: Block, width: int, amounts: tuple[int, ...]
 ) -> tuple[Table, int, int]:
     """The table, the left rotation that its entries still need, and the bits they then may set."""
     images = [apply(block, entry, width) for entry in entries]
     live = 0
     for image in images:
         live |= image
-    amounts = range(0, width, 4) if share_rotations else range(1)
     least = min(rotate_left(live, -amount, width) for amount in amounts)
     rotated, amount = min(
         ([rotate_left(image, -amount, width) for image in images], amount)

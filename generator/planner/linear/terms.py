@@ -9,6 +9,8 @@ from lwcgen.generator.plan.ir import Fill, Kind, Operation, Pick, Value
 from lwcgen.generator.planner.linear.problem import Block, Sketch, edges, rotate_left, set_bits
 from lwcgen.generator.synthesis.xor_programs import xor_program
 
+_LARGEST_SEARCH = 2048  # values times rows, in a search for common sums
+
 
 class _Diagonal(NamedTuple):
     """The bits of one source that reach an output by the same rotation."""
@@ -166,6 +168,8 @@ def _sum_rows(sketch: Sketch, rows: list[list[Value]]) -> list[Value]:
     """XORs each row. A value that several rows share goes through a search for common sums."""
     uses = Counter(value for row in rows for value in row)
     shared = [value for value, count in uses.items() if count > 1]
+    if len(shared) * len(rows) > _LARGEST_SEARCH:
+        shared = []
     index = {value: number for number, value in enumerate(shared)}
     masks = [sum(1 << index[value] for value in row if value in index) for row in rows]
     totals: list[list[Value]] = [[value for value in row if value not in index] for row in rows]

@@ -1,0 +1,65 @@
+"""Constants that change from pass to pass, where a rule gives them more cheaply than a table."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lwcgen.generator.plan.flat import Constant
+
+_LONGEST_STREAM = 72  # bits
+
+
+class Counter(NamedTuple):
+    """A word that grows by `step` in every pass."""
+
+    first: int
+    step: int
+    limbs: int
+
+
+class Stream(NamedTuple):
+    """A constant in which only bit `position` changes: pass i takes it from bit i of `bits`."""
+
+    bits: int
+    length: int
+    position: int
+    rest: int
+
+
+def as_counter(limbs: Sequence[Constant], limb_bits: int) -> Counter | None:
+    columns = [column for limb in limbs if (column := _by_pass(limb))]
+    length = max(map(len, columns), default=0)
+    if len(columns) < len(limbs) or length < 2:
+        return None
+    words = [
+        sum(column[index % len(column)] << (limb_bits * at) for at, column in enumerate(columns))
+        for index in range(length)
+    ]
+    modulus = 1 << (limb_bits * len(limbs))
+    step = (words[1] - words[0]) % modulus
+    if step and words == [(words[0] + index * step) % modulus for index in range(length)]:
+        return Counter(words[0], step, len(limbs))
+    return None
+
+
+def as_stream(constant: Constant) -> Stream | None:
+    column, changing = _by_pass(constant), changing_bits(constant)
+    if not column or len(column) > _LONGEST_STREAM or changing.bit_count() != 1:
+        return None
+    bits = sum(1 << index for index, number in enumerate(column) if number & changing)
+    return Stream(bits, len(column), changing.bit_length() - 1, column[0] & ~changing)
+
+
+def changing_bits(constant: Constant) -> int:
+    first, *others = constant.numbers.values()
+    changing = 0
+    for number in others:
+        changing |= number ^ first
+    return changing
+
+
+def _by_pass(constant: Constant) -> list[int] | None:
+    """Its value in each pass of the innermost loop, if the loops around that do not matter."""
+    by_pass = {passes[-1:]: number for passes, number in constant.numbers.items()}
+    if any(by_pass[passes[-1:]] != number for passes, number in constant.numbers.items()):
+        return None
+    return [by_pass[last] for last in sorted(by_pass)]
