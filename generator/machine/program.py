@@ -43,8 +43,8 @@ class Program:
         calls = self._target.calls
         for line in lines:
             opcode = line.instruction.opcode
-            depth += opcode.stack
             deepest = max(deepest, depth)
+            depth += opcode.stack
             if calls and (callee := self._callee(line)):
                 pushed = self._target.convention.return_bytes * (opcode in (calls.near, calls.far))
                 deepest = max(deepest, depth + pushed + self.stack_bytes(callee))

@@ -185,12 +185,13 @@ class _Planner:
         assert operation.address is not None
         offset = operation.address.offset
         onward: dict[int, _Path] = {}
-        cheapest = min(paths, key=lambda position: paths[position].cost)
+        least = min(map(_cost, paths.values()))
+        cheapest = [at for at, path in paths.items() if path.cost == least]
         for mode in self.addressing.modes(operation):
             price = mode.cost.cycles * times + mode.cost.size * self.rate
             reach = range(mode.low, mode.high + 1, mode.step)
             options = [(at, at) for at in paths if offset - at in reach]
-            options += [(cheapest, target) for target in self.targets(operation, mode)]
+            options += [(at, target) for target in self.targets(operation, mode) for at in cheapest]
             for at, moved in options:
                 cost = paths[at].cost + price + self.adjusting(moved - at, times)
                 known = onward.get(moved + mode.moves)

@@ -66,6 +66,13 @@ class Msp430Builder(Builder):
     def swap(self, value: int) -> int:
         return value if self.byte else self.unary("swpb", value)
 
+    def halve(self, value: int) -> int:
+        """Shifts a zero in at the top, and the lowest bit to the carry."""
+        if self.byte:
+            return self.unary("rra", value, byte=False)
+        self.emit_all(isa.CLRC)
+        return self.unary("rrc", value)
+
     def test(self, value: int, bit: int) -> None:
         """Copies a bit to the carry."""
         self.apply("bit", value, self.constant(1 << bit))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import Enum
 from functools import cache
 from itertools import product
+from operator import itemgetter
 from typing import NamedTuple
 
 from lwcgen.generator.targets.msp430 import isa
@@ -69,7 +70,9 @@ def _best(bits: int, distance: int, kept: int, cleared: int, zeros: int) -> tupl
 def _routes(bits: int) -> list[list[_Route]]:
     """By distance, the runs that no shorter one outdoes."""
     found: list[list[_Route]] = [[] for _ in range(bits)]
-    for run in sorted(_runs(bits), key=_length):
+    for length, run in sorted(
+        ((_length(each, bits), each) for each in _runs(bits)), key=itemgetter(0)
+    ):
         contents: Contents = tuple(range(bits))
         for action, width in run:
             contents = (*_effect(action, contents[:width]), *[None] * (bits - width))
@@ -79,7 +82,7 @@ def _routes(bits: int) -> list[list[_Route]]:
                 distance = (position - bit) % bits
                 moves[distance] = moves.get(distance, 0) | 1 << position
         for distance, moved in moves.items():
-            route = _Route(run, _length(run), contents, moved)
+            route = _Route(run, length, contents, moved)
             if not any(_outdoes(each, route) for each in found[distance]):
                 found[distance].append(route)
     return found
@@ -97,8 +100,9 @@ def _runs(bits: int) -> Iterator[Run]:
         yield before + middle + after
 
 
-def _length(run: Run) -> int:
-    return sum(len(action.value.split()) for action, _ in run)
+def _length(run: Run, bits: int) -> int:
+    """A limb of 8 bits has zeros above it, and shifts them in without `clrc`."""
+    return sum(len(each.value.split()) - (each is _Action.DOWN and bits == 8) for each, _ in run)
 
 
 def _outdoes(one: _Route, other: _Route) -> bool:
@@ -131,6 +135,8 @@ def _perform(code: Msp430Builder, action: _Action, byte: bool, value: int) -> in
             return code.binary("addc", code.unary("rla", value, byte), code.constant(0), byte)
         case _Action.ROTATE_DOWN:
             code.test(value, 0)
+        case _Action.DOWN if code.byte:
+            return code.halve(value)
         case _Action.DOWN:
             code.emit_all(isa.CLRC)
     return code.unary(action.value.split()[-1], value, byte)

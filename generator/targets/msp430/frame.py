@@ -23,6 +23,7 @@ from lwcgen.generator.targets.msp430 import isa
 from lwcgen.generator.targets.msp430.fuse import flags_live
 from lwcgen.generator.targets.msp430.isa import REGISTERS, Mode, Operand, Step
 
+_DEAD_ON_ENTRY = (11, 14, 15)
 _RELOAD = isa.Form("mov", source=Mode.STACK)
 
 
@@ -34,6 +35,16 @@ def finish(allocation: Allocation) -> list[Node]:
     epilogue[0].note = "return"
     body = rewrite(allocation.body, _spell)
     return [*prologue, *(_with_frame(body) if allocation.slots else body), *epilogue]
+
+
+def detour(beginning: list[Instruction]) -> list[Instruction]:
+    """Holds its return address in a register meanwhile, so that what it pushes stays."""
+    touched = {register for each in beginning for register in each.results + each.operands}
+    for holder in _DEAD_ON_ENTRY:
+        if holder not in touched:
+            take = Instruction(isa.POP, (holder,), remark="return address")
+            return [take, *beginning, Instruction(isa.RESUME, (), (holder,))]
+    return []
 
 
 def _spell(run: list[Instruction]) -> Iterator[Instruction]:

@@ -299,10 +299,16 @@ def _call(cpu: Cpu, destination: int) -> None:
     cpu.pc = destination
 
 
+def _resume(cpu: Cpu, address: int) -> None:
+    cpu.pc = address
+
+
 def _return(cpu: Cpu) -> None:
     cpu.pc = cpu.pop(2)
 
 
+# It returns to an address that was popped; `stack` makes up for that, since a call counts as none.
+RESUME = Opcode("br {s[0]}", 2, 2, _resume, reads=(ANY,), stack=2, anchored=True)
 JNE = _jump("jne ", 2, 2, lambda cpu: not cpu.zero)
 JEQ = _jump("jeq ", 2, 2, lambda cpu: cpu.zero)
 JMP = _jump("jmp ", 2, 2, bool)

@@ -73,6 +73,9 @@ class Msp430(Target):
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
         return frame.finish(allocation)
 
+    def detour(self, beginning: list[Instruction]) -> list[Instruction]:
+        return frame.detour(beginning)
+
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
         if abs(distance) <= _JUMP_REACH:
             return [Line(Instruction(_JUMPS[when], immediates=(label,)), times, taken)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 from lwcgen.generator.machine.builder import Limbs
 from lwcgen.generator.targets.msp430 import isa
@@ -28,6 +29,8 @@ def rotate_left(code: Msp430Builder, word: Limbs, amount: int) -> Limbs:
         for looped in (False, True)
         for whole in range(0, code.bits + 1, 8)
     ]
+    if code.byte:
+        ways.append(partial(_through_high_bytes, amount=amount))
     return code.cheapest(("rotate", len(word), amount), word, ways)
 
 
@@ -93,8 +96,8 @@ def _through_carry(code: Msp430Builder, word: Limbs) -> Limbs:
 
 
 def _shift_down(code: Msp430Builder, word: Limbs) -> Limbs:
-    code.emit_all(isa.CLRC)
-    return _through_carry(code, word)
+    top = code.halve(word[-1])
+    return [*_through_carry(code, word[:-1]), top]
 
 
 def _shift_down_signed(code: Msp430Builder, word: Limbs) -> Limbs:
@@ -126,12 +129,19 @@ def _rotate_down(code: Msp430Builder, word: Limbs) -> Limbs:
 
 
 def _rotate_bytes(code: Msp430Builder, word: Limbs) -> Limbs:
-    """Left by 8: each limb is turned, and the low bytes move on by exchanges through XOR."""
-    limbs = [code.swap(limb) for limb in word]
-    for index in range(1, len(limbs)):
-        difference = code.binary("xor", code.low_byte(limbs[0]), limbs[index], byte=True)
-        limbs[0], limbs[index] = code.xor(limbs[0], difference), code.xor(limbs[index], difference)
-    return limbs
+    """Left by 8: the low bytes move down by exchanges through XOR, and each limb is turned."""
+    limbs = list(word)
+    for low, high in pairwise(range(len(limbs))):
+        change = code.binary("xor", code.low_byte(limbs[low]), limbs[high], byte=True)
+        limbs[low], limbs[high] = code.xor(limbs[low], change), code.xor(limbs[high], change)
+    return _up([code.swap(limb) for limb in limbs])
+
+
+def _through_high_bytes(code: Msp430Builder, word: Limbs, amount: int) -> Limbs:
+    """Limbs of 8 bits have room to shift, and then hand on what has left them."""
+    for _ in range(amount):
+        word = [code.unary("rla", limb, byte=False) for limb in word]
+    return list(map(code.xor, word, _up([code.unary("swpb", limb, byte=False) for limb in word])))
 
 
 def _shift_bytes(code: Msp430Builder, word: Limbs, order: int) -> Limbs:
