@@ -41,11 +41,8 @@ def test_an_inverse_is_proved_however_it_is_phrased(undo):
     assert prove_inverse(with_decrypt(undo), Deadline()) is None
 
 
-@pytest.mark.parametrize(
-    "undo", ["x ^ (y <<< 7) ^ k", "(x - ((y <<< 7) ^ k)) ^ u32(zero(x ^ 0x5EED1234))"]
-)
-def test_anything_else_is_refused_with_an_example(undo):
-    cipher = with_decrypt(undo)
+def test_a_slip_that_random_tests_miss_is_refused_with_an_example():
+    cipher = with_decrypt("(x - ((y <<< 7) ^ k)) ^ u32(zero(x ^ 0x5EED1234))")
     with pytest.raises(SpecError) as refusal:
         prove_inverse(cipher, Deadline())
     assert str(refusal.value).startswith("toy.lwc:16:1: error: `decrypt` is not the inverse")

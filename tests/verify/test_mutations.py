@@ -138,8 +138,10 @@ def test_swapped_registers(mutant, arch):
 @pytest.mark.parametrize("arch", SAMPLE)
 def test_a_loop_that_stops_one_pass_short(mutant, arch):
     def change(code):
-        step, label = re.search(r"( +(?:dec|subs) .*)\n +(?:brne|jne|bne)\S* +(\S+)", code).groups()
-        return code.replace(f"{label}:", f"{step}\n{label}:")
+        step = re.search(r" +(?:dec|subs) +(r\d+).*\n(?= +(?:brne|jne|bne))", code)
+        start = rf".*\n +(?:ldi|movs?)\S* +(?:{step[1]}, #?\d\w*|#\w+, {step[1]})\n"
+        end = re.match(start, code[: step.start()], re.DOTALL).end()
+        return code[:end] + step[0] + code[end:]
 
     assert_refuted(mutant(arch, change), reason="")
 

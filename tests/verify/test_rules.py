@@ -170,8 +170,7 @@ def test_enumeration_finds_true_identities_only(seed, steered):
     atoms = atom_meanings(*circuit)
     assert zeros
     assert holds(*(z3.Not(total(zero, atoms)) for zero in zeros))
-    assert always_zero(circuit, zeros, Deadline())
-    assert not always_zero(circuit, [*zeros, zeros[0] ^ 2], Deadline())
+    assert always_zero(circuit, [zeros[0] ^ 2, *zeros], Deadline()) == [*zeros]
 
 
 def test_enumeration_never_takes_a_rare_event_for_none():

@@ -9,7 +9,7 @@ from lwcgen.verify.logic.simulation import simulate_randomly
 from lwcgen.verify.prover.sweep import Sweep
 from lwcgen.verify.prover.witness import Witness, separate_pairs
 
-_PAIRS_TO_SEPARATE = 3
+_PAIRS_TO_SEPARATE = 2
 
 
 class Equivalence:
@@ -38,10 +38,12 @@ class Equivalence:
         self._sweep = sweep = Sweep(graph, self._steps, outputs, simulation, self._deadline)
         for number, claim in enumerate(claims):
             if not sweep.equal(*claim):
-                suspects = sweep.unproved[:_PAIRS_TO_SEPARATE]
+                # A bit that is almost always zero is not wrong until it reaches the state.
+                suspects = sorted(sweep.unproved, key=lambda pair: pair.spec < 2)
+                del suspects[_PAIRS_TO_SEPARATE:]
                 if witness := separate_pairs(graph, suspects, claim, self._key, self._deadline):
                     return number, witness
-                code, spec_bit = sweep.unproved[0]
+                code, spec_bit = suspects[0]
                 raise UndecidedError(
                     f"a bit made at {graph.place(code)} looks like one made at "
                     f"{graph.place(spec_bit)}, but could not be proved equal to it"

@@ -22,6 +22,7 @@ _MOST_GATES = 4000
 _MANY_IDENTITIES = 64
 _MOST_IDLE_STEPS = 32
 _MOST_SOLVER_FAILURES = 3
+_SOLVER_WORK = 500  # what a call of Z3 counts as, in gates
 
 
 class Method(Enum):
@@ -36,26 +37,33 @@ class Lemmas:
     def __init__(self, forms: Forms, floors: Sequence[int], deadline: Deadline) -> None:
         """`floors` are the first atoms of the layers that are opened as one, in rising order."""
         self.closed: Counter[Method] = Counter()
+        self.work = 0  # in gates examined
         self._forms = forms
         self._floors = floors
         self._deadline = deadline
-        self._answers: dict[tuple[Circuit, tuple[Form, ...]], bool] = {}
+        self._answers: dict[tuple[Circuit, tuple[Form, ...]], list[Form]] = {}
         self._solver_failures = 0
 
-    def prove(self, goals: Sequence[Form], place: str) -> bool:
-        """Teaches the forms whatever it proves on the way; true if that makes every goal zero."""
+    def prove(self, goals: Sequence[Form], place: str, patience: int = _MOST_IDLE_STEPS) -> bool:
+        """Teaches the forms whatever it proves on the way; true if that makes every goal zero.
+
+        It gives up after opening `patience` layers in a row without closing a goal.
+        """
         self._solver_failures = idle = 0
         goals = self._open(goals, Method.NORMAL_FORM)
         newest = max(goals, default=0)
-        while newest.bit_length() > self._forms.first_result and idle < _MOST_IDLE_STEPS:
+        while newest.bit_length() > self._forms.first_result and idle < patience:
             self._deadline.check(place)
             floor = self._floors[bisect_right(self._floors, newest.bit_length() - 1) - 1]
             window = Window(self._forms, goals, floor)
+            self.work += len(window.circuit.gates)
             if len(window.circuit.gates) > _MOST_GATES:
                 break
             remaining = self._examine(window, goals)
             if not remaining:
                 return True
+            if self._solver_failures >= _MOST_SOLVER_FAILURES:
+                break
             idle = 0 if len(remaining) < len(goals) else idle + 1
             # A goal that no longer reaches into the window has no use for what lies behind it.
             behind = window.inputs if max(remaining) >> floor else ()
@@ -66,7 +74,7 @@ class Lemmas:
         """Returns what is left of the goals."""
         exhausted = self._enumerate(window, reduce(or_, goals))
         remaining = self._open(goals, Method.ENUMERATION)
-        if remaining and not exhausted and self._solver_failures < _MOST_SOLVER_FAILURES:
+        if remaining and not exhausted:
             self._solve(window, remaining)
             return self._open(remaining, Method.SOLVER)
         return remaining
@@ -104,9 +112,8 @@ class Lemmas:
             return
         question = (circuit, tuple(likely))
         if question not in self._answers:
+            self.work += _SOLVER_WORK
             self._answers[question] = always_zero(*question, self._deadline)
-        if self._answers[question]:
-            for goal in likely.values():
-                self._forms.learn(goal)
-        else:
-            self._solver_failures += 1
+        for local in self._answers[question]:
+            self._forms.learn(likely[local])
+        self._solver_failures += not self._answers[question]

@@ -30,6 +30,10 @@ class Normaliser:
         form = self._form_of[bit >> 1] = self.forms.reduce(self._form_of[bit >> 1])
         return form ^ 1 if bit & 1 else form
 
+    def is_new(self, bit: Bit) -> bool:
+        """Whether a bit's form has atoms that were made after `keep_only_what_leads_to`."""
+        return self.form(bit).bit_length() > self._lasting_atoms
+
     def keep_only_what_leads_to(self, outputs: Word) -> None:
         """From now on a new form lasts until its last use. Those of `outputs` last for good."""
         self._lasting_atoms = len(self.forms)

@@ -17,8 +17,8 @@ _SEARCH_EFFORT = 20_000_000
 _LONGEST_TIMEOUT = 1e6  # seconds; Z3 counts milliseconds in 32 bits
 
 
-def always_zero(circuit: Circuit, goals: Sequence[Form], deadline: Deadline) -> bool:
-    """True only if Z3 proves that none of `goals` is ever 1."""
+def always_zero(circuit: Circuit, goals: Sequence[Form], deadline: Deadline) -> list[Form]:
+    """Those of `goals` that Z3 proves never to be 1."""
     atoms = [z3.BoolVal(True), *(z3.Bool(f"input{n}") for n in range(circuit.inputs))]
     for gate in circuit.gates:
         operands = [_sum(form, atoms) for form in gate.operands]
@@ -26,9 +26,16 @@ def always_zero(circuit: Circuit, goals: Sequence[Form], deadline: Deadline) -> 
             atoms.extend(_select(column, operands, {}) for column in gate.table.columns)
         else:
             atoms.append(z3.If(*operands))
-    solver = _solver(_LEMMA_EFFORT, deadline)
-    solver.add(z3.Or([_sum(goal, atoms) for goal in goals]))
-    return bool(solver.check() == z3.unsat)
+    standing = {goal: _sum(goal, atoms) for goal in goals}
+    while standing:
+        solver = _solver(_LEMMA_EFFORT, deadline)
+        solver.add(z3.Or([*standing.values()]))
+        answer = solver.check()
+        if answer != z3.sat:
+            return [*standing] if answer == z3.unsat else []
+        model = solver.model()
+        standing = {g: term for g, term in standing.items() if z3.is_false(model.eval(term, True))}
+    return []
 
 
 def satisfy(

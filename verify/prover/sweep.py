@@ -5,6 +5,7 @@ end two bits count as equal only if they have the same normal form.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from lwcgen.verify.limits import Deadline
@@ -15,7 +16,8 @@ from lwcgen.verify.prover.forms import Form
 from lwcgen.verify.prover.lemmas import Lemmas, Method
 from lwcgen.verify.prover.normaliser import Normaliser
 
-_MOST_FAILURES_IN_A_ROW = 6
+_MOST_FRUITLESS_WORK = 60_000
+_PATIENCE_WITH_CONSTANTS = 3
 _MOST_RIVALS = 8  # spec nodes with one trace, which differ rarely if at all
 
 
@@ -45,7 +47,7 @@ class Sweep:
         self._spec_bits: dict[int, list[Bit]] = {}  # by trace
         self._pending: dict[Pair, Form] = {}  # each with its difference
         self._unsettled: set[int] = set()  # the pending nodes, and the sums that hold them
-        self._failures_in_a_row = 0
+        self._work_at_last_success = 0
         self._lemmas = Lemmas(self._normal.forms, self._absorb_spec(steps), deadline)
         self._normal.keep_only_what_leads_to(outputs)
 
@@ -56,11 +58,10 @@ class Sweep:
     def equal(self, code: Word, spec: Word) -> bool:
         """True if the two are proved equal; else `unproved` has the pairs that resisted."""
         self.unproved = []
-        self._failures_in_a_row = 0
         for node in self._graph.cone(code + spec):
             if not self._normal.has_seen(node):
                 self._visit(node)
-            if self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
+            if self.unproved and self._is_stuck:
                 return False
         self._settle()
         outputs = list(map(Pair, code, spec))
@@ -109,11 +110,12 @@ class Sweep:
                 self._unsettled.add(node)
         bit = self._upright(node)
         rivals = self._spec_bits.get(self._simulation.trace(bit))
-        if rivals and nonlinear and any(map(self._is_rare, operands)):
-            rivals = None
+        blind = rivals and any(map(self._is_rare, operands))
         self._normal.define(node)
-        if rivals:
+        if rivals and not blind:
             self._propose(bit, rivals)
+        elif rivals and not nonlinear:  # a rare event joins the state: a suspect, if all else fails
+            self.unproved.append(Pair(bit, rivals[0]))
 
     def _is_rare(self, bit: Bit) -> bool:
         """Whether a bit looks constant and is not, so that simulation is blind to its effects."""
@@ -122,28 +124,35 @@ class Sweep:
 
     def _propose(self, bit: Bit, rivals: list[Bit]) -> None:
         goals = {pair: self._difference(pair) for pair in (Pair(bit, rival) for rival in rivals)}
-        if all(goals.values()):
+        if not all(goals.values()):
+            self._lemmas.closed[Method.NORMAL_FORM] += 1
+        elif len(rivals) < _MOST_RIVALS or self._normal.is_new(bit):  # else it may be one unlisted
             nearest = min(goals, key=lambda pair: goals[pair].bit_count())
             self._pending[nearest] = goals[nearest]
             self._unsettled.add(bit >> 1)
-        else:
-            self._lemmas.closed[Method.NORMAL_FORM] += 1
 
     def _settle(self) -> None:
         pending, self._pending, self._unsettled = self._pending, {}, set()
         if not pending:
             return
-        place = self._graph.place(next(iter(pending)).code)
-        if self._lemmas.prove([*pending.values()], place):
-            self._failures_in_a_row = 0
-            self._normal.recycle_atoms()
-            return
-        for pair, goal in pending.items():  # a false pair can hold back the true ones beside it
-            if len(pending) == 1 or not self._lemmas.prove([goal], place):
-                self.unproved.append(pair)
-                self._failures_in_a_row += 1
-            if self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
-                return
+        prove = partial(self._lemmas.prove, place=self._graph.place(next(iter(pending)).code))
+        # What looks constant is mostly so for a reason close at hand, or else merely rare.
+        constants = {pair: goal for pair, goal in pending.items() if pair.spec < 2}
+        if not prove([*constants.values()], patience=_PATIENCE_WITH_CONSTANTS):
+            self.unproved.extend(constants)
+        others = {pair: goal for pair, goal in pending.items() if pair not in constants}
+        prove([*others.values()])
+        resisting = [pair for pair, goal in others.items() if self._normal.forms.reduce(goal)]
+        if len(resisting) < len(others):
+            self._work_at_last_success = self._lemmas.work
+        elif len(others) > 1:  # a false pair can hold back the true ones beside it
+            resisting = [pair for pair in others if self._is_stuck or not prove([others[pair]])]
+        self.unproved.extend(resisting)
+        self._normal.recycle_atoms()
+
+    @property
+    def _is_stuck(self) -> bool:
+        return self._lemmas.work - self._work_at_last_success > _MOST_FRUITLESS_WORK
 
     def _difference(self, pair: Pair) -> Form:
         return self._normal.form(pair.code) ^ self._normal.form(pair.spec)
