@@ -1,7 +1,7 @@
 """The whole job: test the spec, search, render the files, and put them in place."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,14 +10,12 @@ from lwcgen.generator.emit import folder
 from lwcgen.generator.emit.answers import known_answers
 from lwcgen.generator.emit.api import Api, api_of
 from lwcgen.generator.emit.description import banner, header_comment
+from lwcgen.generator.emit.fitting import Progress, ram_bytes, search_within_part
 from lwcgen.generator.emit.request import Request
-from lwcgen.generator.search import search
 from lwcgen.generator.variant import Variant
 from lwcgen.templates import render
 from lwcgen.toolchain import manifest
 from lwcgen.version import __version__
-
-Progress = Callable[[str], None] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +35,12 @@ def generate(request: Request, progress: Progress = None) -> Output:
 def prepare(request: Request, progress: Progress = None) -> Output:
     """What `generate` would write."""
     request.cipher.check_tests()
-    return render_variant(request, search(request.cipher, request.resolved, progress))
+    return render_variant(request, search_within_part(request, progress))
 
 
 def render_variant(request: Request, variant: Variant) -> Output:
     api, answers, opening = api_of(request, variant), known_answers(request), banner(request)
-    predicted = _predicted(variant, api)
+    predicted = _predicted(variant)
     description = header_comment(request, variant, api, predicted, answers[0])
     files = {f"{api.prefix}.h": render("header.h.j2", api=api, description=description)}
     files |= variant.library.files(Frame(api.prefix, opening, variant.baked))
@@ -54,15 +52,14 @@ def render_variant(request: Request, variant: Variant) -> Output:
     return Output(record, files | {record.file_name: record.to_bytes()})
 
 
-def _predicted(variant: Variant, api: Api) -> manifest.Predicted:
+def _predicted(variant: Variant) -> manifest.Predicted:
     figures = variant.library.figures
-    keys_in_ram = 0 if api.baked else api.keys_bytes
     return manifest.Predicted(
         cycles={role.value: figures.cycles[role] for role in variant.roles},
         stack_bytes={role.value: figures.stack_bytes[role] for role in variant.roles},
         flash_bytes=figures.flash_bytes,
         static_ram_bytes=figures.static_ram_bytes,
-        ram_bytes=keys_in_ram + figures.static_ram_bytes + max(figures.stack_bytes.values()),
+        ram_bytes=ram_bytes(variant),
         exact=figures.exact,
     )
 

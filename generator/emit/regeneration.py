@@ -8,7 +8,8 @@ from typing import Any
 from lwcgen import dsl
 from lwcgen.dsl.errors import LwcgenError, UsageError
 from lwcgen.generator.emit import folder
-from lwcgen.generator.emit.pipeline import Progress, prepare
+from lwcgen.generator.emit.fitting import Progress
+from lwcgen.generator.emit.pipeline import prepare
 from lwcgen.generator.emit.request import Request, make_request
 from lwcgen.generator.options import Options
 from lwcgen.toolchain.manifest import Manifest, ManifestError, digest, read_manifests

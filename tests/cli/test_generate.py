@@ -104,6 +104,14 @@ def test_a_failure_leaves_earlier_output_as_it_was(capsys, tmp_path, text, words
     assert contents(Path("out")) == before
 
 
+def test_the_memory_of_the_part_is_a_budget(capsys):
+    small = [*COMMAND, "--mcu", "attiny85", "-o", "out", "--only", "encrypt", "--word-width", "8"]
+    assert main([*small, "-D", "ROUNDS=300", "--schedule", "stored"]) == 1
+    assert (
+        "attiny85 has 8,192 bytes of flash and 512 of RAM, and nothing" in capsys.readouterr().err
+    )
+
+
 def test_warnings_go_to_standard_error(capsys):
     assert main([*COMMAND, "-D", "ROUNDS=3", "-o", "out"]) == 0
     assert "skipped" in capsys.readouterr().err

@@ -1,8 +1,11 @@
 """How the C fares with avr-gcc, and how near the estimates come."""
 
+from statistics import geometric_mean
+
 import pytest
 from support.emitted import emit
 
+from lwcgen.bench.records import records
 from lwcgen.toolchain.simulator import Buffer, Simulator
 
 
@@ -29,3 +32,23 @@ def test_estimates_are_near_what_is_measured(tmp_path, arch):
     predicted = emitted.manifest.predicted
     assert not predicted.exact
     assert predicted.cycles["encrypt"] == pytest.approx(encryption_cycles(emitted, "-O2"), rel=0.3)
+
+
+@pytest.mark.matrix
+def test_c_is_within_a_quarter_of_the_records_on_avr(tmp_path):
+    """With `-s` this prints the table of docs/usage.md."""
+    ratios = {"-O2": [], "-Os": []}
+    for record in records():
+        if (record.arch, record.metric) == ("avr", "encrypt_cycles"):
+            options = {"arch": "avr", "lang": "c", "profile": "speed", "aligned": True}
+            emitted = emit(tmp_path / record.instance, record.instance, **options)
+            cycles = {level: encryption_cycles(emitted, level) for level in ratios}
+            print(
+                f"| {record.instance} | {cycles['-O2']:,} | {cycles['-Os']:,} | {record.value:,} |"
+            )
+            for level, listed in ratios.items():
+                listed.append(cycles[level] / record.value)
+    means = {level: geometric_mean(listed) for level, listed in ratios.items()}
+    print(f"| Geometric mean of the ratio | {means['-O2']:.2f} | {means['-Os']:.2f} | 1 |")
+    assert len(ratios["-O2"]) == 17
+    assert max(means.values()) <= 1.25

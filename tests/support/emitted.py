@@ -63,9 +63,9 @@ def write_toy(folder, text=TOY, name="toy.lwc"):
     return path
 
 
-def emit(directory, spec=None, prefix=None, **options):
+def emit(directory, spec=None, instance=None, prefix=None, **options):
     """`spec` is a path or a bundled name; by default it is the toy."""
-    cipher = dsl.load(spec) if spec else dsl.loads(TOY, "toy.lwc")
+    cipher = dsl.load(spec, instance) if spec else dsl.loads(TOY, "toy.lwc")
     request = make_request(cipher, Options(**options), prefix, directory)
     return Emitted(cipher, directory, generate(request).manifest)
 

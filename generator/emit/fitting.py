@@ -1,0 +1,36 @@
+"""A part's flash and RAM are the budgets that the user did not give."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from lwcgen.dsl.errors import LwcgenError
+from lwcgen.generator.emit.request import Request
+from lwcgen.generator.search import search
+from lwcgen.generator.variant import Variant
+
+Progress = Callable[[str], None] | None
+
+
+def search_within_part(request: Request, progress: Progress) -> Variant:
+    """A search under budgets is slower and seldom needed, so it comes second."""
+    options, part = request.resolved, request.architecture.part(request.options.mcu)
+    variant = search(request.cipher, options, progress)
+    if part is None:
+        return variant
+    flash, ram = options.max_flash or part.flash_bytes, options.max_ram or part.ram_bytes
+    if variant.library.figures.flash_bytes <= flash and ram_bytes(variant) <= ram:
+        return variant
+    try:
+        return search(request.cipher, replace(options, max_flash=flash, max_ram=ram), progress)
+    except LwcgenError as error:
+        if type(error) is not LwcgenError:
+            raise
+        sizes = f"{part.flash_bytes:,} bytes of flash and {part.ram_bytes:,} of RAM"
+        raise LwcgenError(f"{part.name} has {sizes}, and {error}") from None
+
+
+def ram_bytes(variant: Variant) -> int:
+    """The expanded key, static data and peak stack."""
+    figures = variant.library.figures
+    keys = 0 if variant.baked else variant.keys_bytes
+    return keys + figures.static_ram_bytes + max(figures.stack_bytes.values())
