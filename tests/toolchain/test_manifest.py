@@ -1,7 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from lwcgen.dsl import loads
 from lwcgen.dsl.errors import UsageError
 from lwcgen.toolchain.manifest import (
     Api,
@@ -75,3 +77,11 @@ def test_a_folder_without_emitted_code_is_wrong_usage(tmp_path):
         read_manifests(tmp_path)
     with pytest.raises(UsageError, match="no such folder"):
         read_manifests(tmp_path / "absent")
+
+
+def test_what_the_first_release_wrote_can_still_be_read():
+    """The sample is frozen: users have such files, so it must never be generated again."""
+    (manifest,) = read_manifests(Path(__file__).with_name("version_1"))
+    assert manifest.target == Target("avr", "atmega128", "asm")
+    assert (manifest.api.keys_bytes, manifest.predicted.cycles["encrypt"]) == (108, 978)
+    assert loads(manifest.spec.text, instance=manifest.spec.instance).block_bytes == 8

@@ -162,7 +162,8 @@ class Monitor:
         value = self._get(source, address, size)
         if name in ("push", "call"):
             self.registers[SP] -= 2
-            self._write(self.registers[SP], size, value if name == "push" else self.registers[PC])
+            # As on mspdebug, `push.b` clears the upper byte, which silicon leaves alone.
+            self._write(self.registers[SP], 2, value if name == "push" else self.registers[PC])
             if name == "call":
                 self.registers[PC] = value
         elif name in ONE_OPERAND:

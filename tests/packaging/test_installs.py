@@ -1,0 +1,67 @@
+"""lwcgen works when it is installed, away from its checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SETUPTOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+FOLDERS = SETUPTOOLS["package-dir"]
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def files_by_installed_path():
+    return {
+        Path(*package.split("."), path.relative_to(ROOT / folder))
+        for package, folder in FOLDERS.items()
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def test_every_sub_package_is_listed():
+    modules = [path for path in files_by_installed_path() if path.suffix == ".py"]
+    assert set(SETUPTOOLS["packages"]) == {".".join(path.parent.parts) for path in modules}
+
+
+def wheel(project):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir=dist", ".", cwd=project)
+    return next((project / "dist").glob("*.whl"))
+
+
+def git_url(project):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "test"]):
+        run("git", *words, cwd=project)
+    return f"git+{project.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_an_install_has_every_file_and_does_the_main_job(tmp_path, package):
+    project, site, elsewhere = tmp_path / "project", tmp_path / "site", tmp_path / "elsewhere"
+    for folder in FOLDERS.values():
+        shutil.copytree(ROOT / folder, project / folder, ignore=shutil.ignore_patterns("__pyc*"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, project)
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, package(project))
+    assert [path for path in files_by_installed_path() if not (site / path).is_file()] == []
+
+    # With -S no .pth file is read, so the editable install cannot fill in; with no PATH, nor can a
+    # compiler.
+    libraries = [entry for entry in sys.path if entry.endswith("-packages")]
+    environment = {**os.environ, "PATH": "", "PYTHONPATH": os.pathsep.join([str(site), *libraries])}
+    elsewhere.mkdir()
+    command = [sys.executable, "-S", site / "bin" / "lwcgen", "present", "--arch", "avr"]
+    run(*command, cwd=elsewhere, env=environment)
+    assembly = elsewhere / "emitted" / "present80" / "avr-balanced" / "present80.S"
+    assert "present80_encrypt:" in assembly.read_text()
