@@ -7,7 +7,7 @@ values. A reloaded value has a new virtual register.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 
 from lwcgen.generator.machine.fold import fold
@@ -16,14 +16,13 @@ from lwcgen.generator.machine.ir import (
     RELOAD,
     SPILL,
     Carry,
-    Immediate,
     Instruction,
     Node,
-    Opcode,
     Repeat,
     Selection,
 )
-from lwcgen.generator.machine.uses import NEVER, Cycle, NextUses, Step
+from lwcgen.generator.machine.residence import Outside, State, outside
+from lwcgen.generator.machine.uses import NEVER, Cycle, Step
 
 
 @dataclass(slots=True)
@@ -31,24 +30,6 @@ class Spilled:
     body: list[Node]
     sources: list[int]  # for each new virtual register, the selection's
     slots: int
-
-
-@dataclass(slots=True)
-class _State:
-    """Keyed by the selection's virtual registers."""
-
-    resident: dict[int, int] = field(default_factory=dict)  # those in registers: their new names
-    stored: dict[int, int] = field(default_factory=dict)  # those in memory: their slots
-    upcoming: NextUses = field(default_factory=dict)
-    homes: dict[int, int] = field(default_factory=dict)  # the slot where a loop expects a value
-
-    def only(self, live: NextUses) -> _State:
-        return _State(
-            {value: name for value, name in self.resident.items() if value in live},
-            {value: slot for value, slot in self.stored.items() if value in live},
-            dict(live),
-            dict(self.homes),
-        )
 
 
 def spill(
@@ -71,7 +52,7 @@ class _Spiller:
         self.comfort = comfort
         self.sources: list[int] = []
         self.slots = 0
-        self.state = _State()
+        self.state = State()
         self.code: list[Node] = []
         self.note = ""
         self.evicted: set[int] = set()
@@ -100,7 +81,8 @@ class _Spiller:
             return
         if opcode.with_slot or opcode.in_slot:
             self.may_fold = True
-            if self.reach_out(step):
+            if other := outside(step, self.state, self.recipes, self.limit, self.comfort):
+                self.in_another_form(step, other)
                 return
         self.in_registers(step, instruction)
 
@@ -138,69 +120,12 @@ class _Spiller:
             return uses[1] > uses[0]
         return resident[operands[1]] > resident[operands[0]]
 
-    def reach_out(self, step: Step) -> bool:
-        """Leaves an operand outside the registers, if it is not worth one."""
-        state, (instruction, uses, _) = self.state, step
-        opcode, operands = instruction.opcode, instruction.operands
-        absent = [each for each in operands if each not in state.resident]
-        if not absent or len(set(operands)) < len(operands):
-            return False
-        orders = [(operands, uses), (operands[::-1], uses[::-1])][: 1 + opcode.commutes]
-        for order, order_uses in orders:
-            if opcode.in_slot and absent == [order[0]] and self.is_cold(order[0], step):
-                self.update_in_slot(step, opcode.in_slot, order, order_uses)
-                return True
-        for order, order_uses in sorted(orders, key=lambda each: -each[1][0]):
-            is_constant = order[-1] in self.recipes
-            form = opcode.with_constant if is_constant else opcode.with_slot
-            copies = sum(order_uses[tied] != NEVER for _, tied in opcode.ties)
-            needed = len(state.resident) + len(absent) + copies
-            is_worth = order_uses[-1] != NEVER and needed <= (self.limit, self.comfort)[is_constant]
-            if form and order[-1] in absent and not is_worth:
-                kept = self.recipes[order[-1]].immediates if is_constant else ()
-                first = kept or (state.stored[order[-1]],)
-                self.stand_in(
-                    step, form, order[:-1], order_uses[:-1], first + instruction.immediates
-                )
-                self.pass_over(order[-1], order_uses[-1])
-                return True
-        return False
-
-    def is_cold(self, value: int, step: Step) -> bool:
-        """Whether the result could take the slot of `value`, and would be evicted next."""
-        state, (instruction, uses, result_uses) = self.state, step
-        slots, upcoming = list(state.stored.values()), state.upcoming
-        rivals = state.resident.keys() - self.recipes.keys() - set(instruction.operands)
-        return (
-            uses[instruction.operands.index(value)] == NEVER
-            and slots.count(state.stored.get(value, -1)) == 1
-            and all(upcoming[each] < result_uses[0] for each in rivals)
-            and result_uses[0] != NEVER
-        )
-
-    def update_in_slot(
-        self, step: Step, form: Opcode, operands: tuple[int, ...], uses: list[int]
-    ) -> None:
-        instruction, state = step.instruction, self.state
-        slot = state.stored[operands[0]]
-        self.stand_in(step, form, operands[1:], uses[1:], (*instruction.immediates, slot))
-        del state.stored[operands[0]]
-        state.stored[instruction.results[0]] = slot
-        state.upcoming[instruction.results[0]] = step.results[0]
-
-    def stand_in(
-        self,
-        step: Step,
-        form: Opcode,
-        operands: tuple[int, ...],
-        uses: list[int],
-        immediates: tuple[Immediate, ...],
-    ) -> None:
-        """Runs another form of an instruction, which reads only `operands` from registers."""
-        first = len(step.results) - len(form.writes)
-        results = step.instruction.results[first:]
-        instruction = Instruction(form, results, operands, immediates, self.note)
-        self.in_registers(Step(instruction, uses, step.results[first:]), step.instruction)
+    def in_another_form(self, step: Step, other: Outside) -> None:
+        self.in_registers(other.step, step.instruction)
+        self.pass_over(other.value, other.next_use)
+        if other.result_slot is not None:
+            self.state.stored[step.instruction.results[0]] = other.result_slot
+            self.state.upcoming[step.instruction.results[0]] = step.results[0]
 
     def pass_over(self, value: int, next_use: int) -> None:
         self.state.upcoming[value] = next_use
@@ -307,7 +232,7 @@ class _Spiller:
         self.code.append(Repeat(loop.count, carries, head, tail, loop.note, loop))
         self.state = after
 
-    def run(self, cycle: Cycle) -> tuple[list[Node], _State, list[Node]]:
+    def run(self, cycle: Cycle) -> tuple[list[Node], State, list[Node]]:
         """One pass: its head, the state if the loop ends there, and its tail."""
         head = self.block(cycle.head)
         after = self.state.only(cycle.at_exit)
@@ -374,7 +299,7 @@ class _Spiller:
                 self.fetch(value, tuple(values))
         return [state.resident[value] for value in values]
 
-    def come_round(self, carried: list[Carry], held: list[Carry], start: _State) -> list[int]:
+    def come_round(self, carried: list[Carry], held: list[Carry], start: State) -> list[int]:
         """Restores the state at the loop's start. Returns the following values of `held`."""
         state = self.state
         moves = [carry for carry in carried if carry.value != carry.initial and carry not in held]
