@@ -102,9 +102,9 @@ class _Outliner:
                 if isinstance(node, Repeat) or node.opcode in (self.call, self.back):
                     break
                 start.append(node)
-            while start and not (start[-1].opcode.stack and self.target.detour(start)):
+            while start and not self.target.detour(start):
                 start.pop()
-            if start:
+            if any(each.opcode.stack for each in start):
                 body = self.target.detour(start)
                 added = [each.opcode for each in body if each not in start]
                 cycles = self.call.cycles + sum(each.cycles for each in added)
@@ -118,7 +118,9 @@ class _Outliner:
             label = Label()
             self.pieces.append(Piece(shared, label, len(group), may_call=False))
             for each in group:
-                each.body[:length] = [_transfer(self.call, label, each.body[0])]
+                each.body[:length] = [call := _transfer(self.call, label, each.body[0])]
+                # It leaves things on the stack, so it may not move into a subroutine.
+                self.known[call] = self.token(call)._replace(movable=False)
         return bool(group)
 
     def agreements(

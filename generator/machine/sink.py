@@ -36,7 +36,8 @@ def _block(body: list[Statement], reads: Counter[Value], constants: set[Value]) 
         statements = list(group)
         if is_line:
             line = [each for each in statements if isinstance(each, Operation)]
-            result += _line(_stay_with_tables(line), reads, constants)
+            has_lookups = any(each.table for each in line)
+            result += _line(_stay_with_tables(line), reads, constants) if has_lookups else line
         for loop in statements:
             if isinstance(loop, Loop):
                 head, tail = (_block(part, reads, constants) for part in (loop.head, loop.tail))
@@ -62,25 +63,29 @@ def _stay_with_tables(line: list[Operation]) -> list[Operation]:
 def _line(line: list[Operation], reads: Counter[Value], constants: set[Value]) -> list[Operation]:
     last_read = {value: index for index, each in enumerate(line) for value in each.operands}
     read_here = Counter(value for each in line for value in each.operands)
-    loaded = {each.results[0] for each in line if each.kind is Kind.LOAD}
-    wanted: dict[Value, int] = {}  # indices and their ingredients, and where their look-up is
-    next_access: dict[object, int] = {}
-    places: dict[Operation, int] = {}
+    loads = {x.results[0]: x for x in line if x.kind is Kind.LOAD and reads[x.results[0]] == 1}
 
     def is_prolonged(value: Value, until: int) -> bool:
-        if value in constants or reads[value] > read_here[value]:
-            return False
-        return last_read[value] < until and not (value in loaded and reads[value] == 1)
+        outlives = value in constants or reads[value] > read_here[value]
+        return not outlives and last_read[value] < until and value not in loads
 
-    for index in reversed(range(len(line))):
-        operation = line[index]
-        place = wanted.get(operation.results[0], index) if len(operation.results) == 1 else index
-        if operation.address is not None:
-            base = operation.address.base
-            next_access[base] = place = min(place, next_access.get(base, place))
-        elif operation.table or sum(is_prolonged(x, place) for x in operation.operands) > 1:
-            place = index
-        places[operation] = place
-        if operation.table or place > index:
-            wanted.update({x: place for x in operation.operands if reads[x] == 1})
-    return sorted(line, key=places.__getitem__)
+    def find_places(earlier: dict[Operation, int]) -> dict[Operation, int]:
+        """Nothing sinks below where its loads got to in `earlier`."""
+        wanted: dict[Value, int] = {}  # indices and their ingredients, and where their reader is
+        next_access: dict[object, int] = {}
+        places = {}
+        for index, operation in reversed(list(enumerate(line))):
+            results, operands = operation.results, operation.operands
+            place = wanted.get(results[0], index) if len(results) == 1 else index
+            if operation.address is not None:
+                base = operation.address.base
+                next_access[base] = place = min(place, next_access.get(base, place))
+            elif operation.table or sum(is_prolonged(each, place) for each in operands) > 1:
+                place = index
+            limits = [earlier.get(loads[each], place) for each in operands if each in loads]
+            places[operation] = place = max(min([place, *limits]), index)
+            if operation.table or place > index:
+                wanted.update({each: place for each in operands if reads[each] == 1})
+        return places
+
+    return sorted(line, key=find_places(find_places({})).__getitem__)

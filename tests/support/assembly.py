@@ -1,12 +1,13 @@
 """Holds an assembly back end to the real assembler, linker and simulator."""
 
+from support.plans import random_memory
+
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.plan import evaluate
 from lwcgen.generator.plan.ir import Buffer
 from lwcgen.generator.variant import BAKED_SYMBOLS
 from lwcgen.toolchain import simulator
 from lwcgen.toolchain.build import compile_sources
-from support.plans import random_memory
 
 PREFIX = "toy"
 
@@ -30,7 +31,10 @@ def assert_measures_as_predicted(library, functions, platform, folder, baked=Fal
             if baked:
                 arguments[Buffer.KEYS] = f"{PREFIX}_{BAKED_SYMBOLS[function.role]}"
             result = cpu.call(f"{PREFIX}_{function.role.value}", *arguments.values())
+            emulated = random_memory(function)
+            library.run(function.role, emulated)
             evaluate.run(function, memory)
+            assert emulated == memory
             assert {name: each.contents for name, each in buffers.items()} == memory
             assert result.cycles == library.figures.cycles[function.role]
             assert result.stack_bytes == library.figures.stack_bytes[function.role]

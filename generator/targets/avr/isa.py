@@ -144,24 +144,22 @@ ADD_LOW = _in_place(
 )
 
 
-# A skip over one single-word, one-cycle instruction takes two cycles either way.
-def _if_bit_set(syntax: str, meaning: Callable[..., int], sets: int, needs: int = 0) -> Opcode:
-    """Its second operand has the bit; any third is the instruction's source."""
-
-    def conditional(cpu: Cpu, value: int, flags: int, *rest: int) -> int:
-        return meaning(cpu, value, *rest[:-1]) if flags >> rest[-1] & 1 else value
-
-    return _in_place("sbrc {s[1]}, {i[0]}\n" + syntax, conditional, sets, needs)
-
-
 def _skippable(opcode: Opcode) -> Opcode:
-    meaning = opcode.meaning
-    syntax = opcode.syntax.replace("s[1]", "s[2]")
-    return _if_bit_set(syntax, meaning, opcode.sets, opcode.needs)  # type: ignore[arg-type]
+    """Runs `opcode` if a bit of a new second operand is set.
+
+    A skip over one single-word, one-cycle instruction takes two cycles either way.
+    """
+
+    def meaning(cpu: Cpu, value: int, flags: int, *rest: int) -> int | tuple[int, ...] | None:
+        *sources, bit = rest
+        return opcode.meaning(cpu, value, *sources) if flags >> bit & 1 else value
+
+    syntax = "sbrc {s[1]}, {i[0]}\n" + opcode.syntax.replace("s[1]", "s[2]")
+    return _in_place(syntax, meaning, opcode.sets, opcode.needs)
 
 
 EOR_IF, LSL_IF, ROL_IF, ADC_IF, SWAP_IF, COM_IF = map(_skippable, (EOR, LSL, ROL, ADC, SWAP, COM))
-MOV_IF = _if_bit_set("mov {d[0]}, {s[2]}", lambda _, old, new: new, 0)
+MOV_IF = _skippable(_binary("mov", lambda _, old, new: new, 0))
 LDI_IF = _in_place(
     "sbrc {s[1]}, {i[0]}\nldi {d[0]}, {i[1]:#04x}",
     lambda _, old, flags, bit, number: number if flags >> bit & 1 else old,

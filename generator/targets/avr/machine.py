@@ -132,6 +132,7 @@ def _preamble(core: Core, environment: Environment) -> tuple[str, ...]:
     if core.long_jumps:
         wrong.append("!defined(__AVR_HAVE_JMP_CALL__)")
     wrong.append("!" * core.far_flash + "defined(__AVR_HAVE_ELPMX__)")
+    wrong.append("!" * (core.pc_bytes == 3) + "defined(__AVR_3_BYTE_PC__)")
     return (
         "#if " + " || \\\n    ".join(wrong),
         '#error "This file is for another CPU. Generate it again with the right --arch and --mcu."',

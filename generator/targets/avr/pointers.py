@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
 
 from lwcgen.generator.backend import Cost, Environment, Goal
-from lwcgen.generator.machine.walk import Addressing, Base, Mode, Walk, plan_walk, routes
+from lwcgen.generator.machine.walk import Addressing, Base, Mode, Route, Walk, plan_walk, routes
 from lwcgen.generator.plan.ir import Buffer, Function, Kind, Loop, Statement, Table
 from lwcgen.generator.targets.avr.isa import LAST_DISPLACEMENT, Port, X, Y, Z
 
 _FREE = Cost(0, 0)
+_SAVING_Y = Cost(3, 3)  # less than its pushes, since it may be saved anyway
 _IN_FLASH = (Mode("plain", 0, 0, 0, _FREE), Mode("increment", 0, 0, 1, _FREE))
 _UNDISPLACED = (*_IN_FLASH, Mode("decrement", -1, -1, -1, _FREE))
 _DISPLACED = (Mode("displaced", 0, LAST_DISPLACEMENT, 0, _FREE), *_UNDISPLACED[1:])
@@ -34,29 +34,19 @@ def in_flash(base: Base, environment: Environment) -> bool:
 
 def assignments(function: Function, environment: Environment, goal: Goal) -> list[Assignment]:
     """Every way to give out the ports, the likeliest first."""
-    options: dict[Base, dict[Port, Walk]] = {}
-    for base, route in routes(function.body).items():
-
-        def walk(modes: tuple[Mode, ...], base: Base = base, route=route) -> Walk:  # type: ignore[no-untyped-def]
-            addressing = Addressing(lambda _: modes, _adjusting, isinstance(base, Table))
-            return plan_walk(route, addressing, goal)
-
-        if in_flash(base, environment):
-            options[base] = {Z: walk(_IN_FLASH)}
-        elif isinstance(base, Table):
-            options[base] = {Z: walk(_DISPLACED)}
-        else:
-            displaced = walk(_DISPLACED)
-            options[base] = {Z: displaced, X: walk(_UNDISPLACED), Y: displaced}
+    options = {
+        base: _walks(base, route, environment, goal)
+        for base, route in routes(function.body).items()
+    }
     order = list(_users(function.body, 1))
 
     def estimate(ports: dict[Base, Port]) -> float:
         total = sum(options[base][port].cost for base, port in ports.items())
-        total += goal.weigh(Cost(3, 3)) * (Y in ports.values())
+        total += goal.weigh(_SAVING_Y) * (Y in ports.values())
         for port in (X, Y, Z):
-            turns = [each for each in order if ports.get(each[0], Z) is port]  # type: ignore[arg-type]
-            changes = Counter(min(a[1], b[1]) for a, b in pairwise(turns) if a[0] != b[0])
-            total += sum(goal.weigh(Cost(times, 2)) * count for times, count in changes.items())
+            turns = [each for each in order if (ports[each[0]] if each[0] else Z) is port]
+            changes = [min(a[1], b[1]) for a, b in pairwise(turns) if a[0] != b[0]]
+            total += goal.weigh(Cost(sum(changes), 2 * len(changes)))
         return total
 
     choices = [dict(zip(options, ports, strict=True)) for ports in product(*options.values())]
@@ -64,6 +54,21 @@ def assignments(function: Function, environment: Environment, goal: Goal) -> lis
         Assignment(ports, {base: options[base][port] for base, port in ports.items()})
         for ports in sorted(choices, key=estimate)
     ]
+
+
+def _walks(base: Base, route: Route, environment: Environment, goal: Goal) -> dict[Port, Walk]:
+    """The ports that could serve `base`, and how each would move."""
+
+    def walk(modes: tuple[Mode, ...]) -> Walk:
+        addressing = Addressing(lambda _: modes, _adjusting, isinstance(base, Table))
+        return plan_walk(route, addressing, goal)
+
+    if in_flash(base, environment):
+        return {Z: walk(_IN_FLASH)}
+    displaced = walk(_DISPLACED)
+    if isinstance(base, Table):
+        return {Z: displaced}
+    return {Z: displaced, X: walk(_UNDISPLACED), Y: displaced}
 
 
 def _adjusting(distance: int) -> Cost:

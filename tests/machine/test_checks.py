@@ -1,0 +1,80 @@
+"""The allocation checker and the emulator catch code that has been spoilt."""
+
+import pytest
+from support.handmade import add_rotate_xor, random_table, rounds, table_round
+from support.plans import random_memory, random_plan
+
+from lwcgen.dsl.errors import InternalError
+from lwcgen.generator.backend import FASTEST, Environment
+from lwcgen.generator.machine.check import check
+from lwcgen.generator.machine.ir import COPY, RELOAD, Instruction, Repeat, instructions
+from lwcgen.generator.machine.library import AssemblyLibrary
+from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.targets import assembly_backend
+from lwcgen.generator.targets.avr import isa, target
+
+
+def compiled(function):
+    result = assembly_backend("avr", None, Environment()).compile(function, FASTEST)
+    check(result.allocation)
+    return result
+
+
+def first(body, opcode):
+    return next(each for each, _ in instructions(body) if each.opcode is opcode)
+
+
+def test_the_checker_sees_a_wrong_operand():
+    allocation = compiled(rounds(8, 3, 1, add_rotate_xor)).allocation
+    addition = first(allocation.body, isa.ADD)
+    addition.operands = (addition.operands[0], addition.operands[0])
+    with pytest.raises(InternalError, match="a wrong operand"):
+        check(allocation)
+
+
+def test_the_checker_sees_what_goes_wrong_only_in_the_second_pass():
+    allocation = compiled(rounds(8, 3, 1, add_rotate_xor)).allocation
+    loop = next(each for each in allocation.body if isinstance(each, Repeat))
+    addition = first(loop.head, isa.ADD)
+    loop.tail.append(Instruction(COPY, addition.operands[:1], addition.operands[1:]))
+    with pytest.raises(InternalError, match="a wrong operand"):
+        check(allocation)
+
+
+def test_the_checker_sees_a_wrong_slot():
+    allocation = compiled(random_plan(1, 8, 40)).allocation
+    reload = first(allocation.body, RELOAD)
+    reload.immediates = (reload.number + 1,)
+    with pytest.raises(InternalError, match="a wrong operand"):
+        check(allocation)
+
+
+def test_the_checker_sees_an_immediate_in_a_lower_register():
+    allocation = compiled(rounds(8, 3, 1, add_rotate_xor)).allocation
+    first(allocation.body, isa.LDI).results = (2,)
+    with pytest.raises(InternalError, match="a register that it cannot take"):
+        check(allocation)
+
+
+@pytest.mark.parametrize(
+    ("extra", "complaint"),
+    [
+        ([Instruction(isa.COM, (28,), (28,))], "does not preserve r28"),
+        ([Instruction(isa.COM, (1,), (1,))], "does not preserve r1"),
+        ([Instruction(isa.OUT_RAMPZ, (), (1,))], "does not restore the CPU's state"),
+        (
+            [
+                Instruction(isa.CLR, (27,)),
+                Instruction(isa.memory_access("st", isa.X, 0), (), (0, 26, 27)),
+            ],
+            "writes to",
+        ),
+    ],
+)
+def test_the_emulator_holds_code_to_the_convention(extra, complaint):
+    function = rounds(16, 2, 1, table_round([random_table(0)]))
+    spoilt = compiled(function)
+    spoilt.body[-1:-1] = extra
+    library = AssemblyLibrary(target(None, Environment()), {Role.ENCRYPT: spoilt}, FASTEST)
+    with pytest.raises(InternalError, match=complaint):
+        library.run(Role.ENCRYPT, random_memory(function))
