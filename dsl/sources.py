@@ -1,17 +1,10 @@
 """From the bytes of a file to the text of a spec, however an editor saved it."""
 
-import codecs
+from json import detect_encoding
 from pathlib import Path
 
 from lwcgen.dsl import limits
 from lwcgen.dsl.errors import Position, Source, SpecError, UsageError, blaming
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16's mark, with which it starts
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def from_text(text: str, path: str, bundled: bool = False) -> Source:
@@ -29,13 +22,13 @@ def from_file(path: Path) -> Source:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     with blaming(Source(str(path), "")):
         _check_size(len(data))
-    encoding = _encoding_of(data)
+    encoding = detect_encoding(data)
     try:
         return from_text(data.decode(encoding), str(path))
     except UnicodeDecodeError as error:
-        before = from_text(data[: error.start].decode(encoding), "").text.split("\n")
+        before = from_text(error.object[: error.start].decode(encoding), "").text.split("\n")
         position = Position(len(before), len(before[-1]) + 1)
-        message = f"the byte {data[error.start]:#04x} is not valid {encoding.upper()}"
+        message = f"the byte {error.object[error.start]:#04x} is not valid {error.encoding.upper()}"
         with blaming(from_text(data.decode(encoding, "replace"), str(path))):
             raise SpecError(message, position, "save the file as UTF-8") from None
 
@@ -44,11 +37,3 @@ def _check_size(size: int) -> None:
     if size > limits.SOURCE_BYTES:
         message = f"this file is past the limit of {limits.SOURCE_BYTES} bytes for a spec"
         raise SpecError(message, Position(1, 1), "compute large tables with `[... for i in ...]`")
-
-
-def _encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # A spec starts with an ASCII character, which gives away UTF-16 without a mark.
-    return {0: "utf-16-be", 1: "utf-16-le"}.get(data[:2].find(0), "utf-8")

@@ -43,15 +43,16 @@ def weak_tests_warning(
     if not vectors:
         message = f"`{name.text}` has no tests, so nothing shows that it is the cipher you mean"
         return SpecWarning(message, name.position, "add a `test` with a published vector", source)
-    if all(_is_uniform(vector.key) and _is_uniform(vector.plain) for vector in vectors):
+    if all(map(_is_uniform, vectors)):
         message = f"the tests of `{name.text}` are uniform, so they can miss a wrong byte order"
         fix = "add a `test` whose key and plain bytes all differ"
         return SpecWarning(message, vectors[0].position, fix, source)
     return None
 
 
-def _is_uniform(data: bytes) -> bool:
-    return len(set(data)) <= 1
+def _is_uniform(vector: Vector) -> bool:
+    parts = [part for part in (vector.key, vector.plain) if len(part) > 1]
+    return bool(parts) and all(len(set(part)) == 1 for part in parts)
 
 
 def skipped_tests_notice(

@@ -44,7 +44,9 @@ def _undo_all(
             values |= solver.recover(segment, values)
         except StuckError:
             raise blame(segment) from None
-        if len(recorder.nodes) > limits.OPERATIONS:
-            message = f"decryption is past the limit of {limits.OPERATIONS} operations on words"
+        if len(recorder.nodes) > limits.DERIVED_OPERATIONS:
+            message = (
+                f"decryption is past the limit of {limits.DERIVED_OPERATIONS} operations on words"
+            )
             raise SpecError(message, recorder.origin.position, "write `decrypt`")
     return values

@@ -72,7 +72,7 @@ class Evaluator(ABC):
 
     def value(self, expression: Expression) -> Value:
         try:
-            self.tracer.count_work(1)
+            self.tracer.count_work(2)
             return self._methods[type(expression)](expression)
         except RuleError as error:
             raise SpecError(error.message, expression.position, error.fix) from None
@@ -239,7 +239,7 @@ class Evaluator(ABC):
     def _range(self, expression: syntax.Range) -> Value:
         bounds = self._bounds(expression)
         type_ = INT.array(bounds.stop - bounds.start)
-        self.tracer.count_work(len(bounds))
+        self.tracer.count_work(len(bounds) * (3 + bounds.stop.bit_length() // 128))
         return Array(type_, list(bounds))
 
     def _unary(self, expression: syntax.Unary) -> Value:

@@ -91,13 +91,14 @@ class Executor(Evaluator):
         if len(targets) > 1 or isinstance(targets[0], places.Selection):
             places.check_disjoint(targets)
         values = self._right_side(assignment.values, len(targets))
-        removed = places.block_words(targets)
+        in_block = places.parts_of_block(targets)
+        removed = places.words_at(in_block)
         for target, (value, position) in zip(targets, values, strict=True):
             value = self.coerce(value, target.type, f"the value of `{target}`", position)
             places.write(self.tracer, target, value)
         if removed:
-            added = places.block_words(targets)
-            self.tracer.count_work(8 * len(added))
+            added = places.words_at(in_block)
+            self.tracer.count_work(4 * len(added))
             self.updates.append(Update(self.tracer.origin, len(self.tracer.nodes), removed, added))
 
     def _writable_place(self, expression: syntax.Expression) -> places.Place:

@@ -93,7 +93,7 @@ def _on_words(tracer: Tracer, symbol: str, left: Value, right: Value) -> Value:
         return _refuse_array(symbol, left if isinstance(left, Array) else right)
     role = f"the two sides of `{symbol}`"
     common = common_type([type_of(left), type_of(right)], role)
-    tracer.count_work(common.cells)
+    tracer.count_work(4 * common.cells)
     lefts, rights = (cells(coerce(tracer, side, common, role)) for side in (left, right))
     pairs = zip(lefts, rights, strict=True)
     return assemble(common, (binary(tracer, symbol, *pair) for pair in pairs))

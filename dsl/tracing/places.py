@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from lwcgen.dsl.ir import Node, Op
+from lwcgen.dsl.ir import Node
 from lwcgen.dsl.recorder import Piece, whole
 from lwcgen.dsl.tracing.tracer import Tracer
 from lwcgen.dsl.tracing.values import (
@@ -158,11 +158,15 @@ def _holder(part: Part) -> Value:
     return value
 
 
-def block_words(places: Sequence[Place]) -> tuple[Node, ...]:
-    """The words of the block that these places cover or lie in."""
-    parts = (part for place in places for part in _parts(place) if part.variable.is_block)
-    distinct = {(part.variable, part.path): part for part in parts}
-    return tuple(word for part in distinct.values() for word in words(_holder(part)))
+def parts_of_block(places: Sequence[Place]) -> list[Part]:
+    """Those in the block; of several in one word, only one."""
+    parts = [part for place in places for part in _parts(place) if part.variable.is_block]
+    return list({(part.variable, part.path): part for part in parts}.values())
+
+
+def words_at(parts: Sequence[Part]) -> tuple[Node, ...]:
+    """The words that these parts cover or lie in."""
+    return tuple([word for part in parts for word in words(_holder(part))])
 
 
 def check_disjoint(places: Sequence[Place]) -> None:
@@ -178,8 +182,8 @@ def check_disjoint(places: Sequence[Place]) -> None:
                 raise RuleError(f"places may not overlap, but this writes {what}")
 
 
-def _parts(place: Place) -> Iterator[Part]:
-    yield from place.parts if isinstance(place, Selection) else (place,)
+def _parts(place: Place) -> Sequence[Part]:
+    return place.parts if isinstance(place, Selection) else (place,)
 
 
 def _overlap(first: Part, second: Part) -> bool:
@@ -230,11 +234,12 @@ def _with_bits(tracer: Tracer, old: Value, low: int, new: Node) -> Value:
 
 def name_words(tracer: Tracer, value: Value, label: str) -> None:
     """Name the words that have no name yet after the place that they are assigned to."""
-    if type_of(value).width:
-        tracer.count_work(type_of(value).cells)
+    if isinstance(value, Node):
+        tracer.name(value, label)
+    elif isinstance(value, Array) and value.type.width:
+        tracer.count_work(value.type.cells)
         for name, cell in labelled_cells(value, label):
-            if isinstance(cell, Node) and not cell.name and cell.op is not Op.CONST:
-                cell.name = name
+            name_words(tracer, cell, name)
 
 
 def unpack(value: Value, wanted: int) -> Sequence[Value]:

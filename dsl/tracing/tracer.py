@@ -6,13 +6,14 @@ from lwcgen.dsl.ir import Node, Origin
 from lwcgen.dsl.recorder import Recorder
 from lwcgen.dsl.tracing.values import RuleError
 
-_SMALLER = "check the bounds of the loops and the sizes of the arrays"
+_STEPS_PER_NODE = 16
+_STEPS_PER_FIELD = 4
 
 
 class Tracer(Recorder):
     def __init__(self) -> None:
         super().__init__(Origin(Position(1, 1)))
-        self._passes = self._operations = self._work = 0
+        self._passes = self._work = 0
 
     def begin_declaration(self, position: Position) -> None:
         self.origin = Origin(position)
@@ -32,12 +33,13 @@ class Tracer(Recorder):
     def count_work(self, steps: int) -> None:
         self._work += steps
         if self._work > limits.WORK:
-            raise RuleError(f"this spec is past the limit of {limits.WORK} steps", _SMALLER)
+            message = f"running this spec is past the limit of {limits.WORK} steps of work"
+            raise RuleError(message, "check the bounds of the loops and the sizes of the arrays")
+
+    def constant(self, value: int, width: int) -> Node:
+        self.count_work(_STEPS_PER_NODE + width // 128)
+        return super().constant(value, width)
 
     def record(self, node: Node) -> Node:
-        self._operations += 1
-        if self._operations > limits.OPERATIONS:
-            message = f"this spec is past the limit of {limits.OPERATIONS} operations on words"
-            raise RuleError(message, _SMALLER)
-        self.count_work(len(node.fields))
+        self.count_work(_STEPS_PER_NODE + _STEPS_PER_FIELD * len(node.fields))
         return super().record(node)

@@ -125,6 +125,8 @@ def labelled_cells(value: Value, label: str) -> Iterator[tuple[str, Value]]:
 
 def words(value: Value) -> list[Node]:
     """The cells of a value that is known to be made of words."""
+    if isinstance(value, Node):
+        return [value]
     return [cell for cell in cells(value) if isinstance(cell, Node)]
 
 
