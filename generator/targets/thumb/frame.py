@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby, pairwise
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.allocate import Allocation
@@ -55,17 +56,37 @@ class Frame:
                 yield slot, register
 
     def body(self) -> list[Node]:
-        return rewrite(self._allocation.body, lambda run: [x for y in run for x in self._spell(y)])
+        return rewrite(self._allocation.body, self._spell_run)
+
+    def _spell_run(self, run: list[Instruction]) -> Iterator[Instruction]:
+        for exchanges, group in groupby(run, key=lambda each: each.opcode is EXCHANGE):
+            if exchanges:
+                yield from self._permute(list(group))
+            else:
+                yield from (spelled for each in group for spelled in self._spell(each))
+
+    def _permute(self, exchanges: list[Instruction]) -> Iterator[Instruction]:
+        """With no register to spare, each cycle of moves goes through XORs or the stack."""
+        sources: dict[int, int] = {}
+        for one, other in (each.results for each in exchanges):
+            sources[one], sources[other] = sources.get(other, other), sources.get(one, one)
+        eor, note = isa.EOR if self._core.wide else isa.EOR.narrow[0], exchanges[0].note
+        while sources:
+            cycle = [min(sources)]
+            while (source := sources.pop(cycle[-1])) != cycle[0]:
+                cycle.append(source)
+            steps = list(pairwise(cycle))
+            xors = [Instruction(eor, x[:1], x) for step in steps for x in (step, step[::-1], step)]
+            ways = [xors]
+            if max(cycle[0], cycle[-1]) < 8:
+                moves = [Instruction(isa.MOV, (to,), (source,)) for to, source in steps]
+                ways.append(_around(moves, cycle[0], cycle[-1]))
+            yield from (replace(each, note=note) for each in min(ways, key=self._weigh))
 
     def _spell(self, instruction: Instruction) -> list[Instruction]:
         opcode = instruction.opcode
         if opcode is COPY:
             return [replace(instruction, opcode=isa.MOV)]
-        if opcode is EXCHANGE:
-            one, other = instruction.results
-            eor = isa.EOR if self._core.wide else isa.EOR.narrow[0]
-            pairs = ((one, other), (other, one), (one, other))
-            return [Instruction(eor, pair[:1], pair, (), instruction.note) for pair in pairs]
         if opcode is SPILL or opcode is RELOAD:
             return self._slot_access(instruction)
         return [] if opcode is ENTRY else [instruction]
@@ -87,13 +108,7 @@ class Frame:
             Instruction(memory.ADD_SP, pointer, pointer),
             replace(access, opcode=through, operands=operands + pointer, immediates=(0,)),
         ]
-        if stores:
-            return [
-                Instruction(push_or_pop(True, pointer)),
-                *far,
-                Instruction(push_or_pop(False, pointer)),
-            ]
-        return far
+        return _around(far, pointer[0], pointer[0]) if stores else far
 
     def ends(self) -> tuple[list[Instruction], list[Instruction]]:
         """The prologue and the epilogue."""
@@ -133,6 +148,11 @@ class Frame:
             opening.append(Instruction(memory.deepen_stack(step)))
             closing.insert(0, Instruction(memory.deepen_stack(-step)))
         return opening, closing + [Instruction(layout.RETURN)] * (LR not in saved)
+
+
+def _around(code: list[Instruction], pushed: int, popped: int) -> list[Instruction]:
+    push, pop = push_or_pop(True, (pushed,)), push_or_pop(False, (popped,))
+    return [Instruction(push), *code, Instruction(pop)]
 
 
 def may_call(body: list[Node], core: Core) -> bool:

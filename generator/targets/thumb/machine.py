@@ -20,7 +20,7 @@ from lwcgen.generator.targets.thumb.fuse import fuse, prune
 from lwcgen.generator.targets.thumb.isa import BITS, LR
 from lwcgen.generator.targets.thumb.memory import WORD
 from lwcgen.generator.targets.thumb.rotations import defer_rotations
-from lwcgen.generator.targets.thumb.schedule import group_loads
+from lwcgen.generator.targets.thumb.schedule import group_loads, tighten
 from lwcgen.generator.targets.thumb.select import ARGUMENTS, SHIFTS, ThumbSelector, compute
 
 
@@ -50,7 +50,7 @@ class Thumb(Target):
             return Cost(1.4, 3.5 + scaled / 2) if wide else Cost(2.5 + scaled / 2, 3 + scaled)
         count = len(operation.results)
         if wide and kind in SHIFTS:  # most become part of the instruction that reads them
-            alone = Cost(0.01 if kind is Kind.ROTL else 0.25, 2)
+            alone = Cost(0 if kind is Kind.ROTL else 0.25, 2)
             return alone if count == 1 else Cost(1.25 * count, 5 * count)
         builder = ThumbBuilder(goal, self._choices[goal], wide)
         cost = builder.price(lambda code, xs: compute(code, operation, xs), len(operation.operands))
@@ -72,6 +72,7 @@ class Thumb(Target):
                 readers = prune(selection)
                 if wide:
                     fuse(selection, readers, goal)
+                tighten(selection)
                 if room:
                     group_loads(selection, self.registers, room, wide and fast)
                 yield selection
@@ -92,10 +93,13 @@ class Thumb(Target):
         core = self._core
         frame = Frame(allocation, core, goal)
         prologue, epilogue = frame.ends()
-        body = rewrite(
-            frame.body(),
-            lambda run: peephole.join_transfers(peephole.narrow(run, core), core, goal),
-        )
+        body = frame.body()
+        if core.wide and goal.cycles_per_byte < 1:
+            body = rewrite(body, lambda run: peephole.hoist_loads(run, core))
+        body = rewrite(body, lambda run: peephole.narrow(run, core))
+        body = rewrite(body, lambda run: peephole.join_transfers(run, core, goal))
+        if core.straddling and goal.cycles_per_byte >= 1:
+            peephole.lead_with_narrow(body)
         return [*prologue, *body, *epilogue]
 
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from lwcgen.generator.backend import Cost, Goal
-from lwcgen.generator.machine.ir import ZERO, Instruction, Opcode
+from lwcgen.generator.machine.ir import ZERO, Instruction, Node, Opcode, Repeat
 from lwcgen.generator.targets.thumb import isa, memory
 from lwcgen.generator.targets.thumb.core import Core
-from lwcgen.generator.targets.thumb.isa import FULL, Form
+from lwcgen.generator.targets.thumb.isa import FULL, Form, Unit
 from lwcgen.generator.targets.thumb.memory import WORD, Transfer, Via
+
+_FURTHEST_MOVE = 8  # instructions
 
 
 def narrow(run: list[Instruction], core: Core) -> list[Instruction]:
@@ -63,6 +67,55 @@ def _computed(load: Instruction) -> list[Instruction] | None:
                 Instruction(form.narrow[0], register, register, immediates, load.note),
             ]
     return None
+
+
+def hoist_loads(run: list[Instruction], core: Core) -> list[Instruction]:
+    """Moves up the literals and reloads that the allocator left just before their readers."""
+
+    def between(before: list[Instruction], after: list[Instruction]) -> int:
+        return core.cycles(before[0] if before else None, after[0]) if after else 0
+
+    for index, load in enumerate(run):
+        form = load.opcode
+        if not (isinstance(form, Transfer) and form.unit is Unit.LOAD and not load.operands):
+            continue
+        before, after = run[max(index - 1, 0) : index], run[index + 1 : index + 2]
+        least = between(before, [load]) + between([load], after) - between(before, after)
+        best = index
+        for place in range(index - 1, max(index - _FURTHEST_MOVE, -1), -1):
+            if not _may_cross(load, run[place]):
+                break
+            before, after = run[max(place - 1, 0) : place], [run[place]]
+            cycles = between(before, [load]) + between([load], after) - between(before, after)
+            if cycles < least:
+                least, best = cycles, place
+        run[best : index + 1] = [load, *run[best:index]]
+    return run
+
+
+def lead_with_narrow(body: list[Node]) -> None:
+    """Starts loops with a 16-bit instruction, which takes the same time at any address."""
+    for loop in body:
+        if isinstance(loop, Repeat):
+            lead_with_narrow(loop.head + loop.tail)
+            for part in (loop.head, loop.tail):
+                start = takewhile(lambda node: isinstance(node, Instruction), part[:_FURTHEST_MOVE])
+                run = [each for each in start if isinstance(each, Instruction)]
+                for index, each in enumerate(run):
+                    if each.opcode.size == 2 and all(_may_cross(each, x) for x in run[:index]):
+                        part.insert(0, part.pop(index))
+                        break
+
+
+def _may_cross(later: Instruction, earlier: Instruction) -> bool:
+    one, other = later.opcode, earlier.opcode
+    if other.effect or other.anchored or one.effect or one.needs:
+        return False
+    return (
+        not one.sets & (other.sets | other.needs)
+        and set(later.results).isdisjoint(earlier.results + earlier.operands)
+        and set(earlier.results).isdisjoint(later.operands)
+    )
 
 
 def join_transfers(run: list[Instruction], core: Core, goal: Goal) -> list[Instruction]:

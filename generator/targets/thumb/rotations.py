@@ -49,7 +49,9 @@ class _Turns:
     def __init__(self, body: list[Statement], numbers: dict[Value, int], across: bool) -> None:
         self._numbers, self._across_passes = numbers, across
         self._free: dict[Value, int] = defaultdict(lambda: _UNTURNED)
-        self.inverted = {x.results[0] for x in operations(body) if x.kind is Kind.NOT}
+        self.inverted = {
+            x.results[0]: x.operands[0] for x in operations(body) if x.kind is Kind.NOT
+        }
         self.rotations = _rotations(body, numbers)
         self.carried: dict[Value, int] = {}
         self.wanted: dict[Value, int] = {}
@@ -221,6 +223,14 @@ class _Rewriter:
             self.code.append(Operation(Kind.ROTL, (result,), (source,), amount, note=self.note))
         return result
 
+    def read_inverted(self, value: Value, turn: int) -> Value:
+        """As `read`, but rotates before any inversion, as `bic` and `orn` do."""
+        if value not in self.turns.inverted or self.holding(value).turn == turn:
+            return self.read(value, turn)
+        source, result = self.read(self.turns.inverted[value], turn), Value(value.name)
+        self.code.append(Operation(Kind.NOT, (result,), (source,), note=self.note))
+        return result
+
     def settle(self, value: Value, turn: int = 0) -> Value:
         """As `read`, where the rotation will cost an instruction: later readers use its result."""
         result = self.read(value, turn)
@@ -239,7 +249,8 @@ class _Rewriter:
         if kind in _LOGIC or kind is Kind.NOT:
             turn = self.turn_for(operation)
             self.held[operation.results[0]] = _Held(operation.results[0], turn)
-            new = [self.read(operand, turn) for operand in operands]
+            reading = self.read_inverted if kind in (Kind.AND, Kind.OR) else self.read
+            new = [reading(operand, turn) for operand in operands]
         elif kind is Kind.PICK:
             held = list(map(self.holding, operands))
             picks = tuple(

@@ -1,4 +1,4 @@
-"""Brings loads together before allocation, as far as there are registers for what they fetch.
+"""Orders each straight run of instructions before allocation, with an eye on the registers.
 
 On a Cortex-M3 each load but the first of a group takes one cycle less; on either core a group may
 become one `ldm`.
@@ -7,8 +7,10 @@ become one `ldm`.
 from __future__ import annotations
 
 from collections import Counter
-from itertools import groupby
+from collections.abc import Callable
+from itertools import groupby, zip_longest
 from math import sqrt
+from typing import NamedTuple
 
 from lwcgen.generator.machine.ir import Instruction, Node, Repeat, Selection, instructions
 from lwcgen.generator.machine.registers import RegisterFile
@@ -20,6 +22,11 @@ _WINDOW = 48  # instructions
 _LONGEST_ADDRESS = 3  # instructions that may be brought forward with a load
 
 
+def tighten(selection: Selection) -> None:
+    """Computes what is read once just before it is read, where that takes fewer registers."""
+    _Walker(selection, _Run.tightened).block(selection.body, set())
+
+
 def group_loads(
     selection: Selection, registers: RegisterFile, boldness: float, with_addresses: bool
 ) -> None:
@@ -29,13 +36,15 @@ def group_loads(
     size = boldness * sqrt(loads / registers.saving.cycles)
     needed = Uses(selection).peak + min(len(selection.recipes), registers.constants)
     room = min(needed + int(size) - 1, len(registers.order))
-    _Scheduler(room, with_addresses, set(selection.recipes)).block(selection.body, set())
+    reach = _LONGEST_ADDRESS if with_addresses else 0
+    _Walker(selection, lambda run: run.grouped(room, reach)).block(selection.body, set())
 
 
-class _Scheduler:
-    def __init__(self, registers: int, with_addresses: bool, constants: set[int]) -> None:
-        self.registers, self.constants = registers, constants
-        self.longest_address = _LONGEST_ADDRESS if with_addresses else 0
+class _Walker:
+    """Reorders every run, and tells it what is live."""
+
+    def __init__(self, selection: Selection, order: Callable[[_Run], list[Instruction]]) -> None:
+        self.constants, self.order = set(selection.recipes), order
 
     def block(self, body: list[Node], live: set[int]) -> None:
         """`live` holds what is needed after `body`, and becomes what is needed before it."""
@@ -43,7 +52,7 @@ class _Scheduler:
         for _, group in groupby(reversed(body), key=lambda node: isinstance(node, Repeat)):
             nodes = list(group)
             run = [each for each in reversed(nodes) if isinstance(each, Instruction)]
-            result += reversed(_Run(run, live, self).grouped())
+            result += reversed(self.order(_Run(run, live, self.constants)))
             for node in nodes:
                 if isinstance(node, Repeat):
                     self.loop(node, live)
@@ -76,31 +85,60 @@ def _unit(instruction: Instruction) -> Unit | None:
     return instruction.opcode.unit if isinstance(instruction.opcode, Form) else None
 
 
+class _Tree(NamedTuple):
+    code: list[Instruction]
+    registers: int  # that it needs
+
+
 class _Run:
     """A straight run of instructions."""
 
-    def __init__(self, code: list[Instruction], live: set[int], scheduler: _Scheduler) -> None:
-        self.code, self.scheduler = code, scheduler
+    def __init__(self, code: list[Instruction], live: set[int], constants: set[int]) -> None:
+        self.code, self.live = code, live
         self.unread = Counter(value for each in code for value in each.operands)
         self.unread.update(live)
         defined = {value for each in code for value in each.results}
         # A constant counts from its first use, unless a loop keeps it.
-        self.later = (self.unread.keys() & scheduler.constants) - live
+        self.later = (self.unread.keys() & constants) - live
         self.held = len(self.unread.keys() - defined - self.later)
 
-    def grouped(self) -> list[Instruction]:
+    def tightened(self) -> list[Instruction]:
+        trees: dict[int, _Tree] = {}  # by the value that each is waiting to give
+        ordered: list[Instruction] = []
+        for instruction, following in zip_longest(self.code, self.code[1:]):
+            opcode = instruction.opcode
+            if opcode.effect or (following and following.opcode.needs and not opcode.needs):
+                # Loads stay on their side of a store, and nothing comes into a chain of carries.
+                ordered += [each for tree in trees.values() for each in tree.code]
+                trees.clear()
+            branches = [trees.pop(value) for value in instruction.operands if value in trees]
+            branches.sort(key=lambda tree: -tree.registers)
+            code = [*(each for tree in branches for each in tree.code), instruction]
+            is_free = not (opcode.effect or opcode.needs or (following and following.opcode.needs))
+            if is_free and following and self.is_read_once(instruction):
+                need = max((x.registers + index for index, x in enumerate(branches)), default=1)
+                trees[instruction.results[0]] = _Tree(code, need)
+            else:
+                ordered += code
+        return min(self.code, ordered, key=lambda code: max(self.pressures(code), default=0))
+
+    def is_read_once(self, instruction: Instruction) -> bool:
+        results = instruction.results
+        return len(results) == 1 and self.unread[results[0]] == 1 and results[0] not in self.live
+
+    def grouped(self, room: int, reach: int) -> list[Instruction]:
         code, at = self.code, 0
         while at < len(code):
             length = 1
             if _unit(code[at]) is Unit.LOAD:
-                code[at : at + _WINDOW], length = self.gather(code[at : at + _WINDOW])
+                code[at : at + _WINDOW], length = self.gather(code[at : at + _WINDOW], room, reach)
             done = code[at : at + length]
             self.held = self.pressures(done)[-1]
             for instruction in done:
                 self.unread.subtract(instruction.operands)
                 self.later.difference_update(instruction.operands)
             at += length
-        for index in range(1, len(code) if self.scheduler.longest_address else 0):
+        for index in range(1, len(code) if reach else 0):
             _fill_wait(code, index)
         return code
 
@@ -117,7 +155,9 @@ class _Run:
             result.append(held)
         return result
 
-    def gather(self, window: list[Instruction]) -> tuple[list[Instruction], int]:
+    def gather(
+        self, window: list[Instruction], room: int, reach: int
+    ) -> tuple[list[Instruction], int]:
         """`window` with loads brought up to the one that starts it, and how many come first."""
         addresses: list[Instruction] = []
         loads, rest = window[:1], window[1:]
@@ -125,10 +165,10 @@ class _Run:
         for load in window[1:]:
             if _unit(load) is not Unit.LOAD:
                 continue
-            needed = self.prerequisites(load, rest[: rest.index(load)], loads)
+            needed = _prerequisites(load, rest[: rest.index(load)], loads, reach)
             if needed is None:
                 continue
-            limit = limit or max(self.scheduler.registers, *self.pressures(window))
+            limit = limit or max(room, *self.pressures(window))
             remaining = [each for each in rest if each is not load and each not in needed]
             trial = [*addresses, *needed, *loads, load, *remaining]
             if max(self.pressures(trial)[: window.index(load) + 1]) > limit:
@@ -138,29 +178,30 @@ class _Run:
         group = sorted(loads, key=lambda x: bool(x.opcode.ties) and _is_last_on_pointer(x, loads))
         return [*addresses, *group, *rest], len(addresses) + len(group)
 
-    def prerequisites(
-        self, load: Instruction, between: list[Instruction], group: list[Instruction]
-    ) -> list[Instruction] | None:
-        """Those of `between` that must come forward with `load`, if it can join `group`."""
-        assert isinstance(load.opcode, Transfer)
-        reads_tables = load.opcode.via in (Via.INDEX, Via.SCALED)
-        pointer = load.operands[0] if load.opcode.ties else None
-        wanted, needed = set(load.operands), []
-        for each in reversed(between):
-            opcode = each.opcode
-            if (opcode.effect and not reads_tables) or pointer in each.operands:
+
+def _prerequisites(
+    load: Instruction, between: list[Instruction], group: list[Instruction], reach: int
+) -> list[Instruction] | None:
+    """Those of `between` that must come forward with `load`, if it can join `group`."""
+    assert isinstance(load.opcode, Transfer)
+    reads_tables = load.opcode.via in (Via.INDEX, Via.SCALED)
+    pointer = load.operands[0] if load.opcode.ties else None
+    wanted, needed = set(load.operands), []
+    for each in reversed(between):
+        opcode = each.opcode
+        if (opcode.effect and not reads_tables) or pointer in each.operands:
+            return None
+        if not wanted.isdisjoint(each.results):
+            if _unit(each) is not Unit.ALU or opcode.sets or opcode.needs:
                 return None
-            if not wanted.isdisjoint(each.results):
-                if _unit(each) is not Unit.ALU or opcode.sets or opcode.needs:
-                    return None
-                needed.append(each)
-                wanted.update(each.operands)
-                if len(needed) > self.scheduler.longest_address:
-                    return None
-        fetched = [each.results[0] for each in group]
-        if needed:
-            fetched += [value for each in group for value in each.results[1:]]
-        return needed[::-1] if wanted.isdisjoint(fetched) else None
+            needed.append(each)
+            wanted.update(each.operands)
+            if len(needed) > reach:
+                return None
+    fetched = [each.results[0] for each in group]
+    if needed:
+        fetched += [value for each in group for value in each.results[1:]]
+    return needed[::-1] if wanted.isdisjoint(fetched) else None
 
 
 def _is_last_on_pointer(load: Instruction, group: list[Instruction]) -> bool:
