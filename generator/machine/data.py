@@ -79,8 +79,9 @@ def contents(datum: Datum | Bank, baked: Mapping[str, bytes]) -> bytes:
 def _groups(functions: Sequence[Needs], banked: list[Datum]) -> list[set[Datum]]:
     """The smallest sets that each hold all the data of the functions that read from them."""
     groups: list[set[Datum]] = []
-    for needs in functions:
-        if group := needs.keys() & banked:
+    keys = [each for each in banked if isinstance(each, BakedKeys)]  # which may prove to be one
+    for needs in (*functions, keys):
+        if group := set(banked).intersection(needs):
             joined = [each for each in groups if each & group]
             groups = [each for each in groups if each not in joined] + [group.union(*joined)]
     return groups

@@ -139,6 +139,8 @@ class _Printer:
     def sections(self, data: Sequence[Placed], baked: Mapping[str, bytes]) -> Iterator[_Section]:
         flash, ram = self.target.dialect.flash_section, self.target.dialect.ram_section
         for each in data:
+            if isinstance(each.datum, BakedKeys) and BAKED_SYMBOLS[each.datum.role] not in baked:
+                continue  # the other direction's serves both
             is_key, is_table = isinstance(each.datum, BakedKeys), isinstance(each.datum, Table)
             section = ram if self.target.tables_in_ram and is_table else flash
             rows = _rows(contents(each.datum, baked))
