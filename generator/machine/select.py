@@ -90,6 +90,13 @@ class Selector(Builder):
         """Sets the ZERO flag if they are equal."""
         raise NotImplementedError
 
+    def watched_pointer(self, loop: Loop) -> tuple[Base, int] | None:
+        """A pointer that should end `loop` in place of a counter, and its last position."""
+        return None
+
+    def compare_pointer(self, base: Base, position: int) -> None:
+        raise NotImplementedError
+
     def at_loop_edge(self, loop: Loop) -> None:
         """Called before a loop and at the end of its head and of its tail."""
 
@@ -151,7 +158,8 @@ class Selector(Builder):
             self.adjust(base, self.walks[base].passages[loop].before)
         self.at_loop_edge(loop)
         test = self.own_test(loop)
-        counter = [] if test else self.start_count(loop.count)
+        watched = None if test else self.watched_pointer(loop)
+        counter = [] if test or watched else self.start_count(loop.count)
         initials = [*self.loop_state(bases, [each.initial for each in loop.carried]), *counter]
         counter = [self.fresh("passes left") for _ in counter]
         inside = [*self.enter(loop, bases), *counter]
@@ -159,6 +167,8 @@ class Selector(Builder):
         head = self.part(loop, loop.head, [] if loop.tail else bases)
         if test:
             self.compare(self.values[test[0]], test[1])
+        elif watched:
+            self.compare_pointer(*watched)
         else:
             counter = self.count_down(counter)
         at_exit = dict(self.pointers)

@@ -49,6 +49,7 @@ class Passage(NamedTuple):
 
     before: int
     each_pass: int
+    last: int | None = None  # where it stands at the exit and at no earlier test, if that is fixed
 
 
 @dataclass(slots=True)
@@ -213,6 +214,7 @@ class _Planner:
                     # Without a tail, the last pass is adjusted as well.
                     after = leaves + visit.stride * (count - 1) + (0 if loop.tail else each_pass)
                     if after not in onward or cost < onward[after].cost:
-                        passage = Passage(start - at, each_pass)
+                        is_fixed = times == 1 and visit.stride
+                        passage = Passage(start - at, each_pass, after if is_fixed else None)
                         onward[after] = _Path(cost, paths[at], loop, passage, whole)
         return onward

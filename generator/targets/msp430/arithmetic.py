@@ -23,6 +23,7 @@ class Msp430Builder(Builder):
     def __init__(self, goal: Goal, choices: dict[Hashable, int], limb_bits: int) -> None:
         super().__init__(goal, choices)
         self.bits, self.ones, self.byte = limb_bits, (1 << limb_bits) - 1, limb_bits == 8
+        self.spares = False  # the operands at hand are read again later
         self._counting: tuple[Form, ...] = ()  # the steps of the open loops' counters
 
     def recipe(self, number: int) -> tuple[Opcode, tuple[Immediate, ...]]:

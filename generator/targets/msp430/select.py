@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.builder import Limbs
 from lwcgen.generator.machine.ir import BakedKeys, Reference
-from lwcgen.generator.machine.select import Selector, extent
+from lwcgen.generator.machine.select import Selector, extent, most_live
 from lwcgen.generator.machine.walk import (
     UNLIMITED,
     Access,
@@ -18,11 +18,12 @@ from lwcgen.generator.machine.walk import (
     routes,
 )
 from lwcgen.generator.machine.walk import Mode as Reach
-from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation, Table
+from lwcgen.generator.plan.ir import Buffer, Function, Kind, Loop, Operation, Table, operations
 from lwcgen.generator.targets.msp430 import isa, picks, shifts
 from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
 from lwcgen.generator.targets.msp430.isa import Form, Mode, Operand, Step
 
+_CROWDED = 9  # values at once, from which a counter would be spilled
 _CALLERS_BUFFERS = (Buffer.BLOCK, Buffer.KEY)
 
 
@@ -94,6 +95,8 @@ class Msp430Selector(Msp430Builder, Selector):
         self.environment = environment
 
     def begin(self) -> None:
+        line = operations(self.function.body)
+        self.last_readers = {value: each for each in line for value in each.operands}
         for buffer, register in zip(self.function.role.arguments, isa.ARGUMENTS, strict=False):
             self.pointers[buffer] = [self.arrive(register, self.fresh(f"{buffer.value} pointer"))]
         if self.environment.baked_keys and Buffer.KEYS in self.walks:
@@ -105,6 +108,24 @@ class Msp430Selector(Msp430Builder, Selector):
 
     def compare(self, value: int, number: int) -> None:
         self.apply("cmp", value, self.constant(number))
+
+    def watched_pointer(self, loop: Loop) -> tuple[Base, int] | None:
+        """The end of a table is an immediate: a cycle more than a counter, and a register less."""
+        if self.goal.cycles_per_byte > 1 or most_live([loop]) >= _CROWDED:
+            for base, walk in self.walks.items():
+                last = walk.passages[loop].last if loop in walk.passages else None
+                if isinstance(base, Table) and last is not None:
+                    return base, last
+        return None
+
+    def compare_pointer(self, base: Base, position: int) -> None:
+        assert isinstance(base, Table)
+        opcode = isa.opcode(Form("cmp", False, Mode.ADDRESS))
+        self.emit_all(opcode, *self.pointers[base], i=[self.refer(base, position)])
+
+    def operation(self, operation: Operation) -> None:
+        self.spares = any(self.last_readers[each] is not operation for each in operation.operands)
+        super().operation(operation)
 
     def compute(self, operation: Operation, operands: Limbs) -> Limbs:
         if operation.table is not None:

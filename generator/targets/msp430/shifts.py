@@ -31,7 +31,7 @@ def rotate_left(code: Msp430Builder, word: Limbs, amount: int) -> Limbs:
     ]
     if code.byte:
         ways.append(partial(_through_high_bytes, amount=amount))
-    return code.cheapest(("rotate", len(word), amount), word, ways)
+    return code.cheapest(("rotate", len(word), amount, code.spares), word, ways)
 
 
 def shift(code: Msp430Builder, word: Limbs, amount: int) -> Limbs:
@@ -59,7 +59,7 @@ def shift(code: Msp430Builder, word: Limbs, amount: int) -> Limbs:
     for looped in (False, True):
         ways += [partial(onwards, by_byte=False, looped=looped), partial(backwards, looped=looped)]
         ways += [partial(onwards, by_byte=True, looped=looped)] * (count >= 8)
-    return code.cheapest(("shift", len(word), amount), word, ways)
+    return code.cheapest(("shift", len(word), amount, code.spares), word, ways)
 
 
 def rotate_by(code: Msp430Builder, word: Limbs, amount: int, leftwards: bool) -> Limbs:
@@ -129,12 +129,19 @@ def _rotate_down(code: Msp430Builder, word: Limbs) -> Limbs:
 
 
 def _rotate_bytes(code: Msp430Builder, word: Limbs) -> Limbs:
-    """Left by 8: the low bytes move down by exchanges through XOR, and each limb is turned."""
+    """Left by 8. Turning each limb first keeps it in its register; turning it last saves a copy."""
+    if code.spares:
+        return _up([code.swap(limb) for limb in _low_bytes_down(code, word)])
+    return _low_bytes_down(code, [code.swap(limb) for limb in reversed(word)])[::-1]
+
+
+def _low_bytes_down(code: Msp430Builder, word: Limbs) -> Limbs:
+    """Each limb gets the low byte of the next, by exchanges through XOR."""
     limbs = list(word)
     for low, high in pairwise(range(len(limbs))):
         change = code.binary("xor", code.low_byte(limbs[low]), limbs[high], byte=True)
         limbs[low], limbs[high] = code.xor(limbs[low], change), code.xor(limbs[high], change)
-    return _up([code.swap(limb) for limb in limbs])
+    return limbs
 
 
 def _through_high_bytes(code: Msp430Builder, word: Limbs, amount: int) -> Limbs:
@@ -173,6 +180,7 @@ def _rotate_up_unless(code: Msp430Builder, word: Limbs, unless: int) -> Limbs:
 def _in_stages(code: Msp430Builder, operands: Limbs) -> Limbs:
     """Each bit of the amount in turn."""
     word, amount = operands[:-1], operands[-1]
+    code.spares = True
     for bit in range((len(word) * code.bits).bit_length() - 1):
         unless, (limbs, bits) = code.unless(amount, bit), divmod(1 << bit, code.bits)
         if bit == 0:
