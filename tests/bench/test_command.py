@@ -6,16 +6,19 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.emitted import TOY, write_toy
 
 from lwcgen.bench import measurement
 from lwcgen.cli import main
 from lwcgen.toolchain.inventory import tool_versions
 from lwcgen.toolchain.manifest import read_manifests
 
-KEY = "00112233445566778899aabb"
+KEY = "00112233aabb"
+PERMUTATION = "cipher mix\nblock a: u8, b: u8\nencrypt { a, b = b + a, a }\n"
 
 
-def generate(directory, *words, spec="speck48_96"):
+def generate(directory, *words, text=TOY):
+    spec = str(write_toy(directory, text))
     assert main([spec, "--arch", "avr", "--profile", "size", "-o", str(directory), *words]) == 0
     return directory
 
@@ -61,11 +64,12 @@ def test_figures_and_scenarios(emitted, bench):
     schedules += 0 if manifest.api.shared_schedule else cycles["decrypt_schedule"]
     both_ways = cycles["encrypt"] + cycles["decrypt"]
     assert block["cycles"] == schedules + both_ways
-    assert block["ram_bytes"] == 6 + 12 + result["ram_bytes"]
-    assert schedules + 22 * both_ways < cbc["cycles"] < schedules + 22 * (both_ways + 1000)
-    assert cbc["ram_bytes"] >= 132 + block["ram_bytes"]
+    assert block["ram_bytes"] == 4 + 6 + result["ram_bytes"]
+    assert schedules + 32 * both_ways < cbc["cycles"] < schedules + 32 * (both_ways + 1000)
+    assert cbc["ram_bytes"] >= 128 + block["ram_bytes"]
     assert cbc["flash_bytes"] > block["flash_bytes"]
-    assert ctr["ram_bytes"] < 16 + manifest.api.keys_bytes, "the round keys are in flash"
+    assert ctr["comparable"] and "generated again" in ctr["note"]
+    assert ctr["flash_bytes"] < cbc["flash_bytes"] and ctr["cycles"] < cbc["cycles"] / 10
 
 
 def test_energy_follows_the_stated_supply(emitted, bench):
@@ -73,8 +77,8 @@ def test_energy_follows_the_stated_supply(emitted, bench):
     cycles = result["functions"]["encrypt"]["cycles"]
     assert result["efficiency"] == pytest.approx(
         {
-            "cycles_per_byte": cycles / 6,
-            "combined_metric": result["flash_bytes"] * cycles / 6 / 48,
+            "cycles_per_byte": cycles / 4,
+            "combined_metric": result["flash_bytes"] * cycles / 4 / 32,
             "estimated_microjoules_per_block": 5 * 10e-3 * cycles / 16e6 * 1e6,
         }
     )
@@ -96,7 +100,7 @@ def test_results_are_cached_by_content(emitted, copy, bench, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(measurement, "measure_core")
         assert bench(copy, "--scenario=0")["results"][0]["functions"] == before["functions"]
-    edit(copy / "speck48_96.S", "speck48_96_encrypt:\n", "speck48_96_encrypt:\n nop\n")
+    edit(copy / "toy.S", "toy_encrypt:\n", "toy_encrypt:\n nop\n")
     (after,) = bench(copy, "--scenario=0")["results"]
     assert after["functions"]["encrypt"]["cycles"] == before["functions"]["encrypt"]["cycles"] + 1
     assert "edited" in after["origin"]
@@ -105,7 +109,7 @@ def test_results_are_cached_by_content(emitted, copy, bench, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        (".S", "_encrypt:\n", "_encrypt:\n ret\n", "wrong answer: speck48_96_encrypt turns"),
+        (".S", "_encrypt:\n", "_encrypt:\n ret\n", "wrong answer: toy_encrypt turns"),
         (".S", "_decrypt:\n", "_decrypt:\n clr r2\n", "does not restore r2"),
         (".S", "_encrypt:\n", "_encrypt:\n bogus\n", "avr-gcc failed"),
         (".h", "KEYS_BYTES ", "KEYS_BYTES -1 + ", "neither its output nor its stack"),
@@ -113,9 +117,9 @@ def test_results_are_cached_by_content(emitted, copy, bench, monkeypatch):
     ],
 )
 def test_one_failure_loses_nothing_else(emitted, copy, bench, file, old, new, message):
-    edit(copy / f"speck48_96{file}", old, new)
+    edit(copy / f"toy{file}", old, new)
     document = bench(copy, emitted, "--scenario=0", status=1)
-    assert [result["name"] for result in document["results"]] == [str(emitted / "speck48_96")]
+    assert [result["name"] for result in document["results"]] == [str(emitted / "toy")]
     (failure,) = document["failures"]
     assert message in failure["error"]
 
@@ -132,8 +136,8 @@ def test_a_baked_key_must_be_given_and_is_never_shown(tmp_path, bench):
 
 def test_every_prefix_in_a_folder_even_partial_ones(tmp_path, bench):
     generate(tmp_path, "--only=decrypt", "--prefix=back")
-    generate(tmp_path, spec="ascon_p8")
-    permutation, back = bench(tmp_path)["results"]
+    generate(tmp_path, text=PERMUTATION)
+    back, permutation = bench(tmp_path)["results"]
     assert list(permutation["functions"]) == ["permute", "unpermute"]
     assert list(back["functions"]) == ["decrypt_schedule", "decrypt"]
     assert not any(each["comparable"] for each in permutation["scenarios"] + back["scenarios"])

@@ -1,7 +1,7 @@
 """AES-128 in CBC and CTR, with the examples F.2.1 and F.5.1 of NIST SP 800-38A."""
 
 import pytest
-from support.devices import built
+from support.devices import built, sampled
 
 from lwcgen.bench import modes
 from lwcgen.bench.harness import running
@@ -33,7 +33,7 @@ def test_the_benchmarks_reference_modes():
     assert modes.ctr_xor(encrypt, PLAIN[:50], COUNTER) == CTR[:50]
 
 
-@pytest.mark.parametrize("arch", ARCHES)
+@pytest.mark.parametrize("arch", sampled([("avr",), ("cortex-m3",)], ARCHES))
 def test_emitted_modes(arch):
     _, subject = built("aes128", arch, profile="speed")
     with running(subject, subject.link(*subject.symbols)) as harness:

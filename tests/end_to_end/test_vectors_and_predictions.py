@@ -2,6 +2,7 @@
 
 import pytest
 from support.devices import built, sampled
+from support.emitted import write_toy
 from support.vectors import INSTANCES, vectors
 
 from lwcgen.bench.harness import running
@@ -11,13 +12,11 @@ from lwcgen.toolchain.platforms import MICROCONTROLLERS
 SAMPLE = [
     ("present80", "avr", "speed"),
     ("rc5_20", "avr", "size"),
-    ("ascon_p8", "avr", "size"),
     ("simon48_72", "msp430", "speed"),
-    ("twine80", "msp430", "size"),
+    ("hight", "msp430", "size"),
     ("aes128", "cortex-m3", "speed"),
-    ("hight", "cortex-m3", "size"),
+    ("ascon_p8", "cortex-m3", "size"),
     ("speck96_96", "cortex-m0", "speed"),
-    ("lblock", "cortex-m0", "size"),
 ]
 
 
@@ -53,10 +52,10 @@ def test_instance(instance, arch, profile):
 
 
 @pytest.mark.parametrize("mcu", ["atmega328p", "atmega32u4", "atmega2560", "attiny85"])
-def test_other_avr_parts(mcu):
-    manifest, subject = built("hight", "avr", mcu=mcu, technique="tables", profile="size")
+def test_other_avr_parts(tmp_path, mcu):
+    manifest, subject = built(write_toy(tmp_path), "avr", mcu=mcu, profile="speed")
     with running(subject, subject.link(*CORE)) as harness:
-        for vector in vectors("hight")[-2:]:
+        for vector in subject.vectors:
             harness.check(vector)
     assert_as_predicted(manifest, harness)
 

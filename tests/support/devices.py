@@ -1,4 +1,4 @@
-"""Bundled ciphers, generated and built for a simulated device."""
+"""Ciphers, generated and built for a simulated device."""
 
 from itertools import product
 
@@ -11,9 +11,9 @@ from lwcgen.generator.options import Options
 from lwcgen.toolchain.platforms import platform_for
 
 
-def built(instance, arch, **options):
+def built(spec, arch, **options):
     """The manifest, and the compiled code as the benchmark sees it."""
-    variant = generated(load(instance), Options(arch, **options))
+    variant = generated(load(spec), Options(arch, **options))
     platform = platform_for(arch, variant.manifest.target.mcu)
     with variant.on_disk() as directory:
         subject = emitted_subject(directory, variant.manifest, platform, options.get("key"))
