@@ -13,12 +13,12 @@ _TWO_ADDRESS = Style(two_address=True, and_not=False, or_not=False, free_inversi
 _WITH_BIT_CLEAR = replace(_TWO_ADDRESS, and_not=True)
 
 HABITS = {
-    "avr": Habits(_TWO_ADDRESS, reads_backwards=True),
-    "msp430": Habits(_WITH_BIT_CLEAR),
-    "cortex-m0": Habits(_WITH_BIT_CLEAR),
-    "cortex-m3": Habits(replace(_WITH_BIT_CLEAR, two_address=False, or_not=True)),
-    "x86-64": Habits(_TWO_ADDRESS),
-    "portable": Habits(_TWO_ADDRESS),
+    "avr": Habits(_TWO_ADDRESS, 26, 8, reads_backwards=True),
+    "msp430": Habits(_WITH_BIT_CLEAR, 11, 16),
+    "cortex-m0": Habits(_WITH_BIT_CLEAR, 8, 32),
+    "cortex-m3": Habits(replace(_WITH_BIT_CLEAR, two_address=False, or_not=True), 12, 32),
+    "x86-64": Habits(_TWO_ADDRESS, 14, 64),
+    "portable": Habits(_TWO_ADDRESS, 14, 32),
 }
 
 # Code for these may run on a core with a data cache.

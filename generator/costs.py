@@ -7,7 +7,8 @@ from functools import cache
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.plan.flat import Constant
-from lwcgen.generator.plan.ir import Fill, Kind, Operation, Pick, Value
+from lwcgen.generator.plan.ir import Address, Buffer, Fill, Kind, Operation, Pick, Value
+from lwcgen.generator.plan.pressure import interleave, live_counts, most_live
 from lwcgen.generator.synthesis.circuits import Style
 
 # These write a fresh register, so they never need a copy of their operand.
@@ -20,6 +21,8 @@ class Habits:
     """What the planner must know of a machine that the price of an operation cannot tell."""
 
     style: Style
+    registers: int  # left for data, beside the pointers and a counter
+    register_bits: int
     reads_backwards: bool = False  # stepping down through memory beats indexing upwards
 
 
@@ -75,6 +78,23 @@ class Costs:
                 copies += _copies(operation, live)
             live.update(operation.operands)
         return Cost(cycles + copies * self.copy.cycles, size + copies * self.copy.size)
+
+    def of_spills(self, line: Sequence[Operation]) -> float:
+        """Cycles lost to memory: an operand is there as often as registers are short."""
+        habits = self.habits
+        registers = habits.registers * min(habits.register_bits / self.limb_bits, 1)
+        if most_live(line) <= registers:
+            return 0
+        line = interleave(line, ())
+        accesses = sum(
+            (1 - registers / live) * (len(operation.operands) + len(operation.results))
+            for operation, live in zip(line, live_counts(line), strict=True)
+            if live > registers
+        )
+        load = Operation(
+            Kind.LOAD, (Value(),), (), address=Address(Buffer.KEYS, 0, self.limb_bits // 8)
+        )
+        return accesses * self.of(load).cycles
 
 
 def _copies(operation: Operation, live: set[Value]) -> int:

@@ -114,13 +114,3 @@ def park(line: list[Operation], limb_bits: int) -> list[Operation]:
             if value in homes
         ]
     return result
-
-
-def most_live(line: list[Operation]) -> int:
-    live: set[Value] = set()
-    most = 0
-    for operation in reversed(line):
-        live.difference_update(operation.results)
-        live.update(each for each in operation.operands if not isinstance(each, Constant))
-        most = max(most, len(live))
-    return most

@@ -1,4 +1,4 @@
-"""Orders a straight line so that values die early and few registers are needed."""
+"""How many registers a straight line needs, and an order for it that needs fewer."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -56,3 +56,18 @@ def interleave(line: Sequence[Operation], kept: Collection[Value]) -> list[Opera
                     if frees_a_register(reader, operation)
                 ]
     return list(done)
+
+
+def live_counts(line: Sequence[Operation]) -> list[int]:
+    """How many values are live going into each operation."""
+    live: set[Value] = set()
+    counts = []
+    for operation in reversed(line):
+        live.difference_update(operation.results)
+        live.update([each for each in operation.operands if not isinstance(each, Constant)])
+        counts.append(len(live))
+    return counts[::-1]
+
+
+def most_live(line: Sequence[Operation]) -> int:
+    return max(live_counts(line), default=0)

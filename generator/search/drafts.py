@@ -13,7 +13,8 @@ from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.finish import finish
 from lwcgen.generator.plan.ir import Operation, Role, operations, tables_of
-from lwcgen.generator.plan.parking import copy_directly, most_live, park, reload_stored
+from lwcgen.generator.plan.parking import copy_directly, park, reload_stored
+from lwcgen.generator.plan.pressure import most_live
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.planner.expanded_key import ExpandedKey
@@ -46,7 +47,7 @@ class Draft:
 
     @cached_property
     def cycles(self) -> float:
-        return self.costs.of_line(self.line).cycles
+        return self.costs.of_line(self.line).cycles + self.costs.of_spills(self.line)
 
     @cached_property
     def rolled(self) -> dict[Hashable, float]:

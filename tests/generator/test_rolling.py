@@ -6,7 +6,8 @@ from support.planning import assert_plan_matches, planner_for, rolled
 from lwcgen import dsl
 from lwcgen.generator.analysis.readings import ENCRYPTION
 from lwcgen.generator.plan.ir import Loop, operations, tables_of
-from lwcgen.generator.plan.parking import most_live, park
+from lwcgen.generator.plan.parking import park
+from lwcgen.generator.plan.pressure import most_live
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.plan.text import to_text
 from lwcgen.generator.planner.expanded_key import ExpandedKey

@@ -30,7 +30,7 @@ def step_cost(operation, limb_bits, goal):
 
 
 def costs(limb_bits=8, goal=FASTEST):
-    return Costs(step_cost, Habits(Style(True, False, False, False)), limb_bits, goal)
+    return Costs(step_cost, Habits(Style(True, False, False, False), 26, 8), limb_bits, goal)
 
 
 def planner_for(cipher, limb_bits=8, decrypting=False):
