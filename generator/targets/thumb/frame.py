@@ -15,6 +15,7 @@ from lwcgen.generator.machine.ir import (
     EXCHANGE,
     RELOAD,
     SPILL,
+    Immediate,
     Instruction,
     Node,
     Repeat,
@@ -29,8 +30,11 @@ from lwcgen.generator.targets.thumb.memory import WORD, Via, push_or_pop
 _LONGEST_STACK_STEP = 508
 _SCRATCH = (0, 1, 2, 3)  # dead on return
 _CARRIERS = (4, 5, 6, 7)  # what ARMv6-M saves r8 to r11 through
-# The high registers that can stand in for a slot on ARMv6-M, and what saving each costs.
+# The high registers that can stand in for a slot or a literal on ARMv6-M, and what saving each costs.
 _SHELVES = {IP: Cost(0, 0), LR: Cost(2, 0), **dict.fromkeys(range(8, 12), Cost(4.5, 5))}
+_FILLING = Cost(3, 4)  # one of those with a literal
+
+_Kept = int | tuple[Immediate, ...]  # a slot, or a literal
 
 
 class Frame:
@@ -39,21 +43,26 @@ class Frame:
     def __init__(self, allocation: Allocation, core: Core, goal: Goal) -> None:
         self._allocation, self._core, self._goal = allocation, core, goal
         self._jumps_far = _jumps_far(allocation.body, core)
-        uses: Counter[int] = Counter()
+        uses: Counter[_Kept] = Counter()
         for instruction, times in instructions(allocation.body):
             if instruction.opcode is SPILL or instruction.opcode is RELOAD:
                 uses[instruction.number] += times
+            elif instruction.opcode is memory.NEAR_LITERAL:
+                uses[instruction.immediates] += times
         self._shelves = {} if core.wide else dict(self._shelve(uses))
-        stacked = [slot for slot, _ in uses.most_common() if slot not in self._shelves]
+        stacked = [
+            x for x, _ in uses.most_common() if isinstance(x, int) and x not in self._shelves
+        ]
         self._offsets = {slot: WORD * index for index, slot in enumerate(stacked)}
 
-    def _shelve(self, uses: Counter[int]) -> Iterator[tuple[int, int]]:
+    def _shelve(self, uses: Counter[_Kept]) -> Iterator[tuple[_Kept, int]]:
         """A move is a cycle faster than a load or a store."""
         needs_link = self._jumps_far or self._goal.cycles_per_byte > 1  # to call shared code
         shelves = [each for each in _SHELVES if each != LR or not needs_link]
-        for (slot, times), register in zip(uses.most_common(), shelves, strict=False):
-            if times > self._goal.weigh(_SHELVES[register]):
-                yield slot, register
+        for kept, times in uses.most_common():
+            filling = 0 if isinstance(kept, int) else self._goal.weigh(_FILLING)
+            if shelves and times > self._goal.weigh(_SHELVES[shelves[0]]) + filling:
+                yield kept, shelves.pop(0)
 
     def body(self) -> list[Node]:
         return rewrite(self._allocation.body, self._spell_run)
@@ -89,7 +98,16 @@ class Frame:
             return [replace(instruction, opcode=isa.MOV)]
         if opcode is SPILL or opcode is RELOAD:
             return self._slot_access(instruction)
-        return [] if opcode is ENTRY else [instruction]
+        if opcode is memory.NEAR_LITERAL and instruction.immediates in self._shelves:
+            shelf = (self._shelves[instruction.immediates],)
+            return [replace(instruction, opcode=isa.MOV, operands=shelf, immediates=())]
+        return list(self._fill_shelves()) if opcode is ENTRY else [instruction]
+
+    def _fill_shelves(self) -> Iterator[Instruction]:
+        for kept, shelf in self._shelves.items():
+            if not isinstance(kept, int):
+                yield Instruction(memory.NEAR_LITERAL, _SCRATCH[-1:], (), kept)
+                yield Instruction(isa.MOV, (shelf,), _SCRATCH[-1:])
 
     def _slot_access(self, access: Instruction) -> list[Instruction]:
         results, operands, slot = access.results, access.operands, access.number

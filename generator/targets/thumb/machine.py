@@ -14,6 +14,7 @@ from lwcgen.generator.plan.ir import Function, Kind, Operation
 from lwcgen.generator.targets.thumb import layout, peephole, pointers
 from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
 from lwcgen.generator.targets.thumb.bulk import Bulk, without_bulk
+from lwcgen.generator.targets.thumb.compact import roll_lookups
 from lwcgen.generator.targets.thumb.core import Core
 from lwcgen.generator.targets.thumb.frame import Frame, may_call
 from lwcgen.generator.targets.thumb.fuse import fuse, prune
@@ -58,6 +59,8 @@ class Thumb(Target):
 
     def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
         wide, fast = self._core.wide, goal.cycles_per_byte < 1
+        if not fast:
+            function = roll_lookups(function)
         deferrals = [None, False, True][:: -1 if fast else 1] if wide else [None]
         bulks = [not fast, fast] if self._aligned else [False]
         rooms = [1.0, 0.5, 2.0] if fast else [0.0, 1.0]
