@@ -48,7 +48,7 @@ class Allocator:
     ) -> Iterator[Allocation]:
         """One for each seed, with constants kept in up to `comfort` registers in all."""
         selection, registers = self.selection, self.registers
-        order = registers.order
+        order = tuple(each for each in registers.order if not selection.spared >> each & 1)
         code = None
         if self.peak <= len(order):
             code = spill(selection, self._uses.steps, len(order), comfort, registers.patience)

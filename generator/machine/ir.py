@@ -165,6 +165,7 @@ class Selection:
     arrivals: dict[int, int] = field(default_factory=dict)  # where ENTRY's results are
     data: dict[Datum, int] = field(default_factory=dict)  # what it reads, and how aligned
     may_spill: bool = True  # False if it has taken the registers that a frame needs
+    spared: int = 0  # the mask of the registers that it must leave alone
 
 
 class Line(NamedTuple):
