@@ -266,13 +266,13 @@ class _Assigner:
                 self.code.append(Instruction(COPY, (aside,), (held,), (), self.note))
                 pending[readers[held]] = aside
             return
-        reader = readers[register]
-        both = (register, source)
-        self.code.append(Instruction(EXCHANGE, both, both, (), self.note))
+        start = register
+        while source != start:  # the first register's contents travel all the way round
+            both = (register, source)
+            self.code.append(Instruction(EXCHANGE, both, both, (), self.note))
+            del pending[register]
+            register, source = source, pending[source]
         del pending[register]
-        pending[reader] = source
-        if reader == source:
-            del pending[reader]
 
     def fold(self, tail: list[Node]) -> bool:
         """Whether a tail of mere copies may run in the last pass too, which saves a jump."""

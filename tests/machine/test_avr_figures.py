@@ -3,7 +3,7 @@
 import pytest
 from support import handmade
 from support.assembly import assert_measures_as_predicted
-from support.handmade import add_rotate_xor, rounds, undo_add_rotate_xor
+from support.handmade import add_rotate_xor, random_table, rounds, undo_add_rotate_xor
 
 from lwcgen.generator.backend import FASTEST, SMALLEST, Environment
 from lwcgen.generator.plan.ir import Buffer, Kind, Role
@@ -41,19 +41,19 @@ def test_a_loop_unrolled_by_its_renaming_period_has_no_moves(measured):
 
 @pytest.mark.parametrize("count", [1, 2, 4])
 def test_look_ups_on_16_bytes_need_no_frame(measured, count):
-    step = handmade.table_round([handmade.random_table(seed) for seed in range(count)])
+    step = handmade.table_round([random_table(seed) for seed in range(count)])
     _, text = measured(FASTEST, rounds(16, 10, 1, step))
     assert "a frame of" not in text
 
 
 def test_a_keyed_index_is_computed_in_r30(measured):
-    _, text = measured(FASTEST, rounds(16, 10, 1, handmade.table_round([handmade.random_table(0)])))
+    _, text = measured(FASTEST, rounds(16, 10, 1, handmade.table_round([random_table(0)])))
     assert text.count("ld    r30, X+") >= 15
 
 
 @pytest.mark.parametrize("mcu", ["atmega128", "atmega2560", "attiny85"])
 def test_like_functions_share_code_when_size_matters(measured, mcu):
-    tables = [handmade.random_table(0), handmade.random_table(1)]
+    tables = [random_table(0), random_table(1)]
     forward = rounds(16, 10, 1, handmade.table_round(tables))
     backward = rounds(16, 10, 1, handmade.table_round(tables[::-1]), Role.DECRYPT)
     alone, _ = measured(SMALLEST, forward, mcu=mcu)
@@ -83,3 +83,16 @@ def test_loops_of_any_count_and_length(measured, count, length, last):
     function = code.finish(code.loop(count, code.load(Buffer.BLOCK, range(2)), step))
     _, text = measured(FASTEST, function)
     assert [line.split()[0] for line in text.splitlines() if " .L" in line][-1] == last
+
+
+@pytest.mark.parametrize("mcu", ["atmega128", "atmega328p"])
+def test_small_tables_share_a_page_without_padding(measured, mcu):
+    code = handmade.Writer()
+    (low,) = code.add(Kind.CONST, 1, number=0x0F)
+    state = [
+        code.add(Kind.LOOKUP, 1, *code.add(Kind.AND, 1, limb, low), table=random_table(seed, 16))[0]
+        for seed, limb in enumerate(code.load(Buffer.BLOCK, range(4)))
+    ]
+    figures, text = measured(SMALLEST, code.finish(state), mcu=mcu)
+    assert text.count("hi8(") == 1
+    assert figures.flash_bytes < 4 * 16 + 64

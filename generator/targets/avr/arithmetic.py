@@ -26,6 +26,18 @@ class AvrBuilder(Builder):
         super().__init__(goal, choices)
         self.habits = habits
 
+    def _clear(self) -> None:
+        super()._clear()
+        self._undone: dict[tuple[Opcode, int], int] = {}
+
+    def toggle(self, opcode: Opcode, value: int) -> int:
+        """Applies an instruction that undoes itself, unless `value` came from it."""
+        if (opcode, value) in self._undone:
+            return self._undone[opcode, value]
+        result = self.emit(opcode, value)
+        self._undone[opcode, result] = value
+        return result
+
     def recipe(self, number: int) -> tuple[Opcode, tuple[Immediate, ...]]:
         return (isa.LDI, (number,)) if number else (isa.CLR, ())
 
@@ -45,7 +57,7 @@ class AvrBuilder(Builder):
             case 0:
                 return one
             case 0xFF:
-                return self.emit(isa.COM, one)
+                return self.toggle(isa.COM, one)
             case 0x80:
                 return self.emit(isa.SUBI, one, i=[0x80])
         return self.emit(isa.EOR, one, other)

@@ -103,9 +103,11 @@ def _spell(run: list[Instruction]) -> Iterator[Instruction]:
             yield _respell(each, isa.MOV, each.operands)
         elif opcode is EXCHANGE:
             one, other = each.results
-            yield Instruction(isa.PUSH, (), (one,))
+            if not _hands_on(run, index - 1):
+                yield Instruction(isa.PUSH, (), (one,))
             yield Instruction(isa.MOV, (one,), (other,))
-            yield Instruction(isa.POP, (other,))
+            if not _hands_on(run, index):
+                yield Instruction(isa.POP, (other,))
         elif opcode is SPILL or opcode is RELOAD:
             if not 0 <= each.number + 1 - window <= LAST_DISPLACEMENT:
                 wanted = max(each.number - LAST_DISPLACEMENT // 2, 0)
@@ -118,6 +120,14 @@ def _spell(run: list[Instruction]) -> Iterator[Instruction]:
                 window = 0
         elif opcode is not ENTRY and opcode is not isa.WHATEVER:
             yield each
+
+
+def _hands_on(run: list[Instruction], index: int) -> bool:
+    """Whether the next exchange would push again what this one pops."""
+    if not 0 <= index < len(run) - 1:
+        return False
+    first, second = run[index : index + 2]
+    return first.opcode is second.opcode is EXCHANGE and first.results[1] == second.results[0]
 
 
 def _respell(

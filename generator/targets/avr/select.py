@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from lwcgen.generator.backend import Cost, Environment, Goal
+from lwcgen.generator.backend import Environment, Goal
 from lwcgen.generator.machine.builder import Limbs
-from lwcgen.generator.machine.data import power_of_two
 from lwcgen.generator.machine.ir import BakedKeys, Opcode, Reference
-from lwcgen.generator.machine.select import Selector, extent, weighted
+from lwcgen.generator.machine.select import Selector, extent
 from lwcgen.generator.machine.walk import Access, Base, Walk
 from lwcgen.generator.plan.ir import Buffer, Kind, Loop, Operation, Statement, Table, operations
 from lwcgen.generator.targets.avr import isa, picks, shifts
@@ -18,10 +16,10 @@ from lwcgen.generator.targets.avr.arithmetic import AvrBuilder, Habits
 from lwcgen.generator.targets.avr.cores import Core
 from lwcgen.generator.targets.avr.isa import Port, Y, Z
 from lwcgen.generator.targets.avr.pointers import in_flash
+from lwcgen.generator.targets.avr.tables import PAGE, shelve
 
 ARGUMENTS = ((24, 25), (22, 23))
 ZERO_REGISTER = 1
-PAGE = 256
 
 
 def compute(code: AvrBuilder, operation: Operation, operands: Limbs) -> Limbs:
@@ -36,7 +34,7 @@ def compute(code: AvrBuilder, operation: Operation, operands: Limbs) -> Limbs:
         case Kind.OR:
             return [code.either(*operands)]
         case Kind.NOT:
-            return [code.emit(isa.COM, *operands)]
+            return [code.toggle(isa.COM, *operands)]
         case Kind.ADD:
             return code.add(word, rest)
         case Kind.SUB:
@@ -121,17 +119,9 @@ class AvrSelector(AvrBuilder, Selector):
             self.emit_all(isa.OUT_RAMPZ, self.emit(isa.POP) if self.style.pushes else self.bank)
 
     def declare_data(self) -> None:
-        """A table at the start of a page saves an addition, and may waste the rest of the page."""
         data = self.selection.data
-        runs: Counter[Table] = Counter()
-        sites: Counter[Table] = Counter()
-        for operation, times in weighted(self.function.body):
-            if operation.table is not None:
-                runs[operation.table] += times
-                sites[operation.table] += 1
-        for table in runs:
-            saving = self.goal.weigh(Cost(runs[table], 2 * sites[table] + table.size - PAGE))
-            data[table] = PAGE if saving > 0 else power_of_two(table.size)
+        self.shelves = shelve(self.function, self.goal)
+        data.update({each.table: each.alignment for each in self.shelves.values()})
         for base in self.walks:
             if isinstance(base, Table):
                 data.setdefault(base, 1)
@@ -155,15 +145,16 @@ class AvrSelector(AvrBuilder, Selector):
 
     def look_up(self, table: Table, index: int) -> int:
         self.demand(index)
-        state = self.turn_to(table)
-        paged = self.selection.data[table] == PAGE
-        if not paged:
-            low = self.copy(self.emit(isa.ADD_LOW, index, i=[Reference(table)]))
+        shelf = self.shelves[table]
+        state = self.turn_to(shelf.table)
+        starts_page = shelf.alignment == PAGE and not shelf.offset
+        if not starts_page:
+            low = self.copy(self.emit(isa.ADD_LOW, index, i=[Reference(shelf.table, shelf.offset)]))
         elif state.index and state.index[0] == index:
             low = state.index[1]
         else:
             low = self.copy(index)
-        state.index = (index, low) if paged else None
+        state.index = (index, low) if starts_page else None
         return self.emit(isa.memory_access(self.reading(table), Z, 0), low, state.page)
 
     def turn_to(self, table: Table) -> _Lookups:
@@ -252,7 +243,7 @@ class AvrSelector(AvrBuilder, Selector):
         users: dict[Port, dict[tuple[Base, bool], None]] = {}
         for each in operations([loop]):
             if each.table is not None:
-                users.setdefault(Z, {})[each.table, True] = None
+                users.setdefault(Z, {})[self.shelves[each.table].table, True] = None
             elif each.address is not None:
                 base = each.address.base
                 users.setdefault(self.style.ports[base], {})[base, False] = None

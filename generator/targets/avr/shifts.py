@@ -126,7 +126,7 @@ def _right_through_spare(code: AvrBuilder, word: Limbs, steps: int) -> Limbs:
 
 
 def _by_nibble(code: AvrBuilder, word: Limbs) -> Limbs:
-    first, *rest = [code.emit(isa.SWAP, limb) for limb in word]
+    first, *rest = [code.toggle(isa.SWAP, limb) for limb in word]
     if len(rest) == 1:
         difference = code.mask(code.xor(first, rest[0]), 0x0F)
         return [code.xor(first, difference), code.xor(rest[0], difference)]
