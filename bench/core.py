@@ -32,7 +32,7 @@ class Core:
 
 def measure_core(subject: Subject) -> Core:
     image = subject.link(*CORE, *BAKED.values())
-    with running(subject, image) as harness:
+    with running(subject, image, subject.block_cycle_limit) as harness:
         for vector in subject.vectors:
             harness.check(vector)
         for harness.offset in () if subject.aligned else OFFSETS:

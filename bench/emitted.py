@@ -2,7 +2,14 @@
 
 from pathlib import Path
 
-from lwcgen.bench.subject import BAKED, Sizes, Subject, random_vectors, spec_vectors
+from lwcgen.bench.subject import (
+    BAKED,
+    BLOCK_CYCLE_LIMIT,
+    Sizes,
+    Subject,
+    random_vectors,
+    spec_vectors,
+)
 from lwcgen.dsl import Cipher, loads
 from lwcgen.dsl.errors import LwcgenError, UsageError
 from lwcgen.toolchain.build import SOURCE_SUFFIXES, compile_sources, evaluate
@@ -53,6 +60,7 @@ def emitted_subject(
         reference=cipher.encrypt,
         aligned=api.aligned,
         shared_schedule=api.shared_schedule,
+        block_cycle_limit=max(BLOCK_CYCLE_LIMIT, 4 * sum(manifest.predicted.cycles.values())),
         emitted=True,
     )
 

@@ -86,7 +86,7 @@ def measure_foreign(directory: Path, settings: Settings) -> Implementation:
     reader = foreign.subject(2) if foreign.is_felics and platform.arch == "avr" else subject
     bake = partial(_freeze, reader=reader if reader.objects != subject.objects else None)
     return Implementation(
-        cipher=cipher.instance if cipher else directory.resolve().name,
+        cipher=cipher.instance if cipher else str(directory),
         origin="foreign",
         measurement=measure(subject, settings.scenarios, bake, repr(reader.recipe)),
     )

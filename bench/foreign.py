@@ -8,7 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lwcgen.bench.subject import Sizes, Subject, Vector, random_vectors, spec_vectors
+from lwcgen.bench.subject import (
+    BLOCK_CYCLE_LIMIT,
+    Sizes,
+    Subject,
+    Vector,
+    random_vectors,
+    spec_vectors,
+)
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.emit.api import Api
@@ -61,6 +68,7 @@ class Foreign:
             reference=self.cipher.encrypt if self.cipher else None,
             aligned=True,
             shared_schedule=False,
+            block_cycle_limit=BLOCK_CYCLE_LIMIT,
             emitted=False,
         )
         return replace(subject, shared_schedule=_schedules_are_one(subject))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from lwcgen.bench.subject import BAKED, Subject, Vector
 from lwcgen.dsl.errors import LwcgenError
 from lwcgen.toolchain.image import Image
-from lwcgen.toolchain.simulator import Argument, Buffer, Result, Simulator
+from lwcgen.toolchain.simulator import CYCLE_LIMIT, Argument, Buffer, Result, Simulator
 
 UNINITIALISED = b"\xa5"
 
@@ -91,6 +91,6 @@ class Harness:
 
 
 @contextmanager
-def running(subject: Subject, image: Image) -> Iterator[Harness]:
-    with Simulator(image, strict=subject.emitted) as simulator:
+def running(subject: Subject, image: Image, cycle_limit: int = CYCLE_LIMIT) -> Iterator[Harness]:
+    with Simulator(image, subject.emitted, cycle_limit) as simulator:
         yield Harness(subject, simulator)

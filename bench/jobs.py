@@ -1,11 +1,13 @@
 """Runs jobs on all cores. One that fails is reported, and loses nothing of the others."""
 
 import os
+import signal
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from threading import Thread
 from typing import TypeVar
 
 from lwcgen.dsl.errors import LwcgenError
@@ -59,7 +61,7 @@ def _run_in_pool(
     finish: Callable[[str, Value | Failure], None],
 ) -> None:
     # Forking would copy the locks of the thread that draws the progress line.
-    pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), initializer=_end_with_parent)
     try:
         names = {pool.submit(_attempt, name, job): name for name, job in jobs.items()}
         for future in as_completed(names):
@@ -67,6 +69,18 @@ def _run_in_pool(
                 finish(names[future], future.result())
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _end_with_parent() -> None:
+    """Ctrl-C ends a worker without a traceback, and no worker outlives the run."""
+
+    def wait() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Thread(target=wait, daemon=True).start()
 
 
 def _attempt(name: str, job: Callable[[], Value]) -> Value | Failure:

@@ -55,6 +55,12 @@ def standing_rows(scores: Iterable[Score]) -> list[list[Cell]]:
     ]
 
 
+def read_saved(path: Path) -> dict[tuple[str, ...], int]:
+    """What `--save` wrote, by instance, arch, profile and metric."""
+    _, *rows = csv.reader(path.read_text().splitlines())
+    return {tuple(key): int(value) for *key, value in rows}
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m lwcgen.bench.scoreboard", description=__doc__)
     for name in Entry._fields:
@@ -114,11 +120,14 @@ def _against_points(chosen: list[Entry], arguments: argparse.Namespace) -> list[
 
 
 def _save(path: Path, figures: Mapping[Entry, Figures]) -> None:
+    """Rows of the entries that were not chosen stay as they are."""
+    saved = read_saved(path) if path.exists() else {}
+    for entry, found in figures.items():
+        saved |= {(*entry, name): found.metric(name) for name in METRICS[entry.profile]}
     with path.open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*Entry._fields, "metric", "value"])
-        for entry, found in figures.items():
-            writer.writerows([*entry, name, found.metric(name)] for name in METRICS[entry.profile])
+        writer.writerows([*key, value] for key, value in sorted(saved.items()))
 
 
 def _yes(truth: bool) -> str:

@@ -12,6 +12,7 @@ from lwcgen.toolchain.image import Image
 CORE = ("encrypt_schedule", "encrypt", "decrypt_schedule", "decrypt", "permute", "unpermute")
 BAKED = {"encrypt": "baked_keys", "decrypt": "baked_decrypt_keys"}
 RANDOM_VECTORS = 2
+BLOCK_CYCLE_LIMIT = 3_000_000
 
 
 class Vector(NamedTuple):
@@ -38,6 +39,7 @@ class Subject:
     reference: Callable[[bytes, bytes], bytes] | None  # encrypts a block under a key
     aligned: bool  # blocks and keys must be word-aligned
     shared_schedule: bool  # the encryption schedule serves decryption too
+    block_cycle_limit: int  # a core function that takes longer is taken to hang
     emitted: bool  # it is held to all that emitted code promises
 
     def having(self, *names: str) -> list[str]:

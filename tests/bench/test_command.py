@@ -111,6 +111,7 @@ def test_results_are_cached_by_content(emitted, copy, bench, monkeypatch):
     [
         (".S", "_encrypt:\n", "_encrypt:\n ret\n", "wrong answer: toy_encrypt turns"),
         (".S", "_decrypt:\n", "_decrypt:\n clr r2\n", "does not restore r2"),
+        (".S", "_encrypt:\n", "_encrypt:\n rjmp .-2\n", "not returned after 3,000,000 cycles"),
         (".S", "_encrypt:\n", "_encrypt:\n bogus\n", "avr-gcc failed"),
         (".h", "KEYS_BYTES ", "KEYS_BYTES -1 + ", "neither its output nor its stack"),
         (".json", '"api"', '"ipa"', "damaged manifest"),
@@ -144,7 +145,7 @@ def test_every_prefix_in_a_folder_even_partial_ones(tmp_path, bench):
 
 
 def test_portable_code_runs_on_the_host_or_where_it_is_sent(tmp_path, bench):
-    generate(tmp_path, "--arch=portable")
+    generate(tmp_path, "--arch=portable", "--technique=tables", "--word-width=16")
     (here,) = bench(tmp_path, "--scenario=1")["results"]
     (there,) = bench(tmp_path, "--scenario=1", "--arch=cortex-m3")["results"]
     assert (here["device"]["cycles"], here["scenarios"][0]["cycles"]) == ("not counted", None)

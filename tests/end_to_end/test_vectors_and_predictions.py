@@ -15,7 +15,7 @@ SAMPLE = [
     ("simon48_72", "msp430", "speed"),
     ("hight", "msp430", "size"),
     ("aes128", "cortex-m3", "speed"),
-    ("ascon_p8", "cortex-m3", "size"),
+    ("speck32_64", "cortex-m3", "size"),
     ("speck96_96", "cortex-m0", "speed"),
 ]
 
