@@ -93,17 +93,14 @@ class Knowledge:
         return node if self.is_complete(node) else self._sources(node, range(node.width))
 
     def _record(self, recipe: _Recipe) -> Node:
-        # With a stack of its own, since a function can be thousands of operations deep.
-        stack = self._missing([recipe])
+        """Record what `recipe` needs, as far as possible in the order that the spec has it."""
+        plans = self._plans(recipe)
+        stack = sorted(plans, key=lambda node: -self.graph.order.get(node, -1))
         while stack:
             node = stack.pop()
             if node in self._words:
                 continue
-            is_recomputed = self._is_recomputed(node)
-            if is_recomputed:
-                recipes = list(map(self._recipe, node.operands))
-            else:
-                recipes = [self._sources(node, range(node.width))]
+            is_recomputed, recipes = plans[node]
             if missing := self._missing(recipes):
                 stack += node, *missing
                 continue
@@ -111,6 +108,20 @@ class Knowledge:
             self._words[node] = self.recorder.copy(node, parts) if is_recomputed else parts[0]
             self.recorder.name(self._words[node], node.name)
         return self._assemble(recipe)
+
+    def _plans(self, recipe: _Recipe) -> dict[Node, tuple[bool, list[_Recipe]]]:
+        """For each word still missing: whether it is recomputed, and from what it is made."""
+        plans: dict[Node, tuple[bool, list[_Recipe]]] = {}
+        stack = self._missing([recipe])
+        while stack:
+            if (node := stack.pop()) in plans:
+                continue
+            if self._is_recomputed(node):
+                plans[node] = True, list(map(self._recipe, node.operands))
+            else:
+                plans[node] = False, [self._sources(node, range(node.width))]
+            stack += self._missing(plans[node][1])
+        return plans
 
     def _missing(self, recipes: Sequence[_Recipe]) -> list[Node]:
         """The words that must be recorded before these recipes, the first one last."""

@@ -1,6 +1,7 @@
 """Solves a problem, or a part of it, by Gaussian elimination."""
 
 from lwcgen.dsl import gf2
+from lwcgen.dsl.inverse.bits import ONE, ZERO
 from lwcgen.dsl.inverse.forms import CONSTANT, Forms
 from lwcgen.dsl.inverse.problem import Draft, Problem, Solution
 from lwcgen.dsl.inverse.spans import shape_of
@@ -42,6 +43,7 @@ class Elimination:
 
         This finds the S-boxes inside fused tables, and the `a ^ b` of a Lai-Massey round.
         """
+        known = self._problem.known | self._problem.complements | {ZERO, ONE}
         found: dict[int, int] = {}
         for gate in self._forms.nonlinear:
             words = [self._problem.words[operand] for operand in gate.operands]
@@ -49,7 +51,7 @@ class Elimination:
                 result = self._problem.words[gate.result]
                 words.append(tuple(result[i] for i in shape_of(gate.table, len(result)).index))
             for word in words:
-                unknown = [bit for bit in word if bit > 1 and bit not in self._problem.known]
+                unknown = [bit for bit in word if bit not in known]
                 determined = self._determined([bit for bit in unknown if bit in self._forms.of_bit])
                 if len(determined) == len(set(unknown)):
                     found |= determined

@@ -33,6 +33,7 @@ class Problem:
     gates: tuple[Gate, ...]  # in order of execution
     known: frozenset[int]
     variables: frozenset[int]
+    complements: frozenset[int]  # known too, but left to gates, to show how they follow
 
     def equations(self) -> list[int]:
         computed = (self.words[gate.result][i] for gate in self.gates for i in gate.positions)

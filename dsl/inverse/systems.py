@@ -45,6 +45,7 @@ class System:
                 and bit not in inverted
             ),
             variables=frozenset(local[bit] for bit in self.variables),
+            complements=frozenset(local[bit] for bit in inverted),
         )
         return problem, words
 

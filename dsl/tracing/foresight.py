@@ -51,7 +51,9 @@ class Foresight:
                 return self._length(inner)
             case syntax.Range() if self._is_fixed(array.start) and self._is_fixed(array.stop):
                 try:
-                    start, stop = (self._evaluator.integer(end, "") for end in array.parts())
+                    start, stop = (
+                        self._evaluator.integer(end, "") for end in (array.start, array.stop)
+                    )
                 except SpecError:
                     return 0  # reported if it is ever reached
                 return max(stop - start, 0)
@@ -66,4 +68,4 @@ class Foresight:
             meaning = self._evaluator.globals.get(expression.text)
             return isinstance(meaning, Variable) and bool(meaning.read_only)
         is_arithmetic = isinstance(expression, syntax.Number | syntax.Chain | syntax.Unary)
-        return is_arithmetic and all([self._is_fixed(part) for part in expression.parts()])
+        return is_arithmetic and all(map(self._is_fixed, expression.parts()))
