@@ -315,6 +315,8 @@ class _Spiller:
                 self.store(carry.following, slot)
                 state.stored.setdefault(carry.following, slot)
             moves.remove(carry)
+            if all(each.following != carry.following for each in moves + held):
+                state.resident.pop(carry.following, None)
         return self.gather([carry.following for carry in held])
 
     def vacate(self, slot: int, needed: list[int]) -> None:

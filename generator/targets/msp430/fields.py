@@ -91,12 +91,13 @@ def _routes(bits: int) -> list[list[_Route]]:
 def _runs(bits: int) -> Iterator[Run]:
     low, swap = (_Action.LOW_BYTE, 8), (_Action.SWAP, 16)
     ends: list[Run] = [(), (low,), (swap,), (swap, low), (low, swap)] if bits == 16 else [()]
+    starts: list[Run] = [(low,), (), (swap, low), (swap,)] if bits == 16 else [()]
     middles: list[Run] = [()]
     for width, count in product(range(8, bits + 1, 8), range(7)):
         for action in (_Action.UP, _Action.DOWN_SIGNED, _Action.ROTATE_UP, _Action.ROTATE_DOWN):
             middles.append(((action, width),) * (count + 1))
         middles.append(((_Action.DOWN, width), *((_Action.DOWN_SIGNED, width),) * count))
-    for before, middle, after in product(ends[1:2] + ends[:1] + ends[2:4], middles, ends):
+    for before, middle, after in product(starts, middles, ends):
         yield before + middle + after
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from lwcgen.generator.machine.allocate import Allocation
 from lwcgen.generator.machine.ir import (
+    CARRY,
     COPY,
     ENTRY,
     EXCHANGE,
@@ -22,6 +22,7 @@ from lwcgen.generator.machine.ir import (
 from lwcgen.generator.targets.msp430 import isa
 from lwcgen.generator.targets.msp430.fuse import flags_live
 from lwcgen.generator.targets.msp430.isa import REGISTERS, Mode, Operand, Step
+from lwcgen.generator.targets.msp430.peephole import polish
 
 _DEAD_ON_ENTRY = (11, 14, 15)
 _RELOAD = isa.Form("mov", source=Mode.STACK)
@@ -34,7 +35,9 @@ def finish(allocation: Allocation) -> list[Node]:
     epilogue = [*(Instruction(isa.POP, (each,)) for each in reversed(saved)), Instruction(isa.RET)]
     epilogue[0].note = "return"
     body = rewrite(allocation.body, _spell)
-    return [*prologue, *(_with_frame(body) if allocation.slots else body), *epilogue]
+    if allocation.slots:
+        body = _with_frame(body)
+    return [*prologue, *rewrite(body, polish), *epilogue]
 
 
 def detour(beginning: list[Instruction]) -> list[Instruction]:
@@ -51,38 +54,33 @@ def _spell(run: list[Instruction]) -> Iterator[Instruction]:
     """Spells the layer's own opcodes. Slots keep their numbers, as offsets of two bytes each."""
     for index, each in enumerate(run):
         form = isa.FORMS.get(each.opcode)
-        if form and form.destination is Mode.INDEXED:
-            each = replace(each, remark="")  # that would name the pointer
         if each.opcode is EXCHANGE:
-            yield from _exchange(each, bool(flags_live(run)[index]))
-        elif form and (form.source, form.destination) == (Mode.INCREMENT, Mode.INDEXED):
-            yield replace(each, opcode=isa.spelled_out(form, *each.operands[::-1]))
-        elif step := _step(each):
-            yield isa.encode(step, each.note, each.remark)
+            yield from _exchange(each, bool(flags_live(run)[index] & CARRY))
+        elif each.opcode in (COPY, SPILL, RELOAD, isa.HIGH_BYTE_OF_SLOT):
+            yield isa.encode(_move(each), each.note, each.remark)
+        elif form and (each.opcode.anchored or form.source is Mode.IMMEDIATE or form.byte):
+            yield _settled(each)
         elif each.opcode is not ENTRY:
             yield each
 
 
-def _step(instruction: Instruction) -> Step | None:
-    """What an instruction should be instead, if it is not final."""
-    opcode = instruction.opcode
-    form = isa.FORMS.get(opcode)
-    if form is not None:
-        if not opcode.anchored and form.source is not Mode.IMMEDIATE:
-            return None
-        step = isa.decode(instruction)
-        assert step is not None
-        source, destination = _in_frame(step.source), _in_frame(step.destination)
-        if source.mode is Mode.IMMEDIATE:
-            source = isa.literal(instruction.number, step.byte)
-        return step._replace(source=source, destination=destination)
-    if opcode not in (COPY, SPILL, RELOAD, isa.HIGH_BYTE_OF_SLOT):
-        return None
-    high = opcode is isa.HIGH_BYTE_OF_SLOT
-    slot = Operand(Mode.STACK, word=0 if opcode is COPY else 2 * instruction.number + high)
+def _move(instruction: Instruction) -> Step:
+    high = instruction.opcode is isa.HIGH_BYTE_OF_SLOT
+    slot = Operand(Mode.STACK, word=2 * instruction.number + high if instruction.immediates else 0)
     source = next((Operand(Mode.REGISTER, each) for each in instruction.operands), slot)
     destination = next((Operand(Mode.REGISTER, after=each) for each in instruction.results), slot)
     return Step("mov", high, source, destination)
+
+
+def _settled(instruction: Instruction) -> Instruction:
+    """An instruction to which the allocator may have given a slot or a constant."""
+    step = isa.decode(instruction)
+    assert step is not None
+    source = _in_frame(step.source)
+    if source.mode is Mode.IMMEDIATE:
+        source = isa.literal(instruction.number, step.byte)
+    step = step._replace(source=source, destination=_in_frame(step.destination))
+    return isa.encode(step, instruction.note, instruction.remark)
 
 
 def _in_frame(operand: Operand) -> Operand:
@@ -91,9 +89,9 @@ def _in_frame(operand: Operand) -> Operand:
     return operand
 
 
-def _exchange(instruction: Instruction, keep_flags: bool) -> list[Instruction]:
+def _exchange(instruction: Instruction, keep_carry: bool) -> list[Instruction]:
     one, other = instruction.results
-    if keep_flags:
+    if keep_carry:
         move = Step("mov", False, Operand(Mode.REGISTER, other), Operand(Mode.REGISTER, after=one))
         return [Instruction(isa.PUSH, (), (one,)), isa.encode(move), Instruction(isa.POP, (other,))]
     return [
@@ -115,7 +113,7 @@ def _with_frame(body: list[Node]) -> list[Node]:
             frame.grow(sorted(slots, key=slots.__getitem__))
             frame.code += rewrite([node], frame.place)
             if all(last[slot] <= index for slot in frame.stack[1:]):
-                frame.shrink(1)
+                frame.shrink(sum(last[slot] > index for slot in frame.stack[:1]))
         elif slots:
             (slot,) = slots
             frame.access(node, slot, last[slot] == index)

@@ -105,6 +105,14 @@ class _Fuser:
             if step and (merged := self.merged(step, flags_matter)):
                 instruction, step = isa.encode(merged, instruction.note), merged
             self.append(instruction, None if flags_matter else step)
+        for each in self.code:
+            form = isa.FORMS.get(each.opcode)
+            if (
+                form
+                and form.byte
+                and self.wide.isdisjoint(each.operands[: 1 + each.opcode.commutes])
+            ):
+                each.opcode = isa.on_clean_bytes(form)
         return list(self.code)
 
     def append(self, instruction: Instruction, step: Step | None) -> None:

@@ -35,6 +35,7 @@ REGISTERS = RegisterFile(
     preserved=mask_of(range(4, 11)),
     saving=Cost(5, 4),
 )
+STACK_POINTER = 1
 ARGUMENTS = (12, 13)
 
 _TO_MEMORY = 3  # cycles more than to a register
@@ -165,8 +166,6 @@ def opcode(form: Form) -> Opcode:
     mnemonic, reads, writes = MNEMONICS[name], _reads_destination(form), _writes_register(form)
     steps, is_register = source is Mode.INCREMENT, source is Mode.REGISTER
     ties = [(0, 0)] * (reads and writes) + [(int(writes), int(reads))] * steps
-    # On memory, `rla` and `rlc` are additions with two slow operands.
-    may_stay = reads and writes and name not in ("rla", "rlc") and not form.byte
     made = Opcode(
         _syntax(form),
         size=2 + 2 * source.has_word + 2 * destination.has_word,
@@ -182,10 +181,25 @@ def opcode(form: Form) -> Opcode:
         anchored=not {source, destination}.isdisjoint((Mode.TOP, Mode.STACK)),
         with_constant=opcode(form._replace(source=Mode.IMMEDIATE)) if is_register else None,
         with_slot=opcode(form._replace(source=Mode.STACK)) if is_register else None,
-        in_slot=opcode(form._replace(destination=Mode.STACK)) if may_stay else None,
+        in_slot=None if form.byte else _in_slot(form),
     )
     FORMS[made] = form
     return made
+
+
+@cache
+def on_clean_bytes(form: Form) -> Opcode:
+    """A byte form for operands whose high bytes are zero, as it would leave a slot's."""
+    made = replace(opcode(form), in_slot=_in_slot(form))
+    FORMS[made] = form
+    return made
+
+
+def _in_slot(form: Form) -> Opcode | None:
+    """On memory, `rla` and `rlc` would be additions with two slow operands."""
+    if form.name in ("mov", "rla", "rlc") or not _writes_register(form):
+        return None
+    return opcode(form._replace(destination=Mode.STACK))
 
 
 def _syntax(form: Form) -> str:
@@ -200,7 +214,7 @@ def _syntax(form: Form) -> str:
 
 
 @cache
-def spelled_out(form: Form, source: int, destination: int) -> Opcode:
+def spelled_out(form: Form, source: int, destination: int = STACK_POINTER) -> Opcode:
     """A copy from `@r+` to memory in numbers, since clang's assembler refuses the instruction."""
     word = 0x40B0 | source << 8 | form.byte << 6 | destination
     plain = opcode(form)
