@@ -7,8 +7,9 @@ from support.assembly import assert_measures_as_predicted
 from support.plans import GOALS, assert_runs_as_planned, plans, random_plan
 
 from lwcgen.generator.backend import Environment
+from lwcgen.generator.machine.backend import AssemblyBackend
 from lwcgen.generator.plan.ir import Role
-from lwcgen.generator.targets import assembly_backend
+from lwcgen.generator.targets.msp430 import target
 from lwcgen.toolchain.platforms import platform_for
 
 STATES = (2, 4, 8, 11, 16, 40, 6)
@@ -20,15 +21,18 @@ ENVIRONMENTS = [
 ]
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+def hasty(environment):
+    return AssemblyBackend(target(None, environment), effort=0)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
 @given(plans(16, STATES) | plans(8, STATES), st.booleans(), st.sampled_from(GOALS))
 def test_the_emulator_agrees_with_the_evaluator(function, aligned, goal):
-    backend = assembly_backend("msp430", None, Environment(aligned=aligned))
-    assert_runs_as_planned(backend, function, goal)
+    assert_runs_as_planned(hasty(Environment(aligned=aligned)), function, goal)
 
 
 def measure(environment, seeds, folder):
-    backend, baked = assembly_backend("msp430", None, environment), environment.baked_keys
+    backend, baked = hasty(environment), environment.baked_keys
     functions = [
         random_plan(seed, 16 if seed % 4 else 8, STATES[seed % len(STATES)]) for seed in seeds
     ]

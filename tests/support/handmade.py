@@ -1,4 +1,4 @@
-"""Small plans written by hand, on 8-bit limbs, whose best code is known."""
+"""Small plans written by hand, whose best code is known."""
 
 from random import Random
 
@@ -17,8 +17,12 @@ from lwcgen.generator.plan.ir import (
 
 
 class Writer:
-    def __init__(self):
-        self.body = []
+    def __init__(self, limb_bits=8):
+        self.body, self.size = [], limb_bits // 8
+
+    def address(self, base, offset, strides=()):
+        """Offsets and strides count limbs."""
+        return Address(base, offset * self.size, self.size, tuple(x * self.size for x in strides))
 
     def add(self, kind, count, *operands, **fields):
         results = [Value() for _ in range(count)]
@@ -26,7 +30,9 @@ class Writer:
         return results
 
     def load(self, base, offsets, strides=()):
-        return [self.add(Kind.LOAD, 1, address=Address(base, at, 1, strides))[0] for at in offsets]
+        return [
+            self.add(Kind.LOAD, 1, address=self.address(base, at, strides))[0] for at in offsets
+        ]
 
     def xor(self, one, other):
         return [self.add(Kind.XOR, 1, a, b)[0] for a, b in zip(one, other, strict=True)]
@@ -41,12 +47,12 @@ class Writer:
 
     def finish(self, state, role=Role.ENCRYPT):
         for offset, value in enumerate(state):
-            self.add(Kind.STORE, 0, value, address=Address(Buffer.BLOCK, offset, 1))
-        return Function(role, 8, self.body)
+            self.add(Kind.STORE, 0, value, address=self.address(Buffer.BLOCK, offset))
+        return Function(role, 8 * self.size, self.body)
 
 
-def one_operation(kind, results, operands, **fields):
-    code = Writer()
+def one_operation(kind, results, operands, limb_bits=8, **fields):
+    code = Writer(limb_bits)
     return code.finish(code.add(kind, results, *code.load(Buffer.BLOCK, range(operands)), **fields))
 
 
@@ -54,9 +60,9 @@ def random_table(seed, entries=256, name="box"):
     return Table(tuple(Random(seed).randbytes(entries)), 1, name)
 
 
-def rounds(limbs, count, unroll, step, role=Role.ENCRYPT):
-    """`step(code, state, key)` is one round; `key(n)` loads its n bytes of the expanded key."""
-    code = Writer()
+def rounds(limbs, count, unroll, step, role=Role.ENCRYPT, limb_bits=8):
+    """`step(code, state, key)` is one round; `key(n)` loads its n limbs of the expanded key."""
+    code = Writer(limb_bits)
 
     def several(state, looped):
         for index in range(unroll):
