@@ -55,7 +55,7 @@ def _apply(graph: Graph, node: Node, operands: list[Word]) -> Word:
         case Op.ADD, [a, b]:
             return words.add(graph, a, b).word
         case Op.SUB, [a, b]:
-            return words.subtract(graph, a, b).word
+            return words.subtract(graph, a, b)
         case Op.ROTL | Op.ROTR, [a, amount]:
             move = words.rotate_left if node.op is Op.ROTL else words.rotate_right
             return words.barrel(graph, move, a, amount[: node.width.bit_length() - 1])

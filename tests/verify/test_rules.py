@@ -17,6 +17,7 @@ from lwcgen.verify.logic.cuts import cuts
 from lwcgen.verify.logic.gf2 import set_bits
 from lwcgen.verify.logic.graph import Graph
 from lwcgen.verify.logic.tables import Table
+from lwcgen.verify.processors.adder import Adder
 from lwcgen.verify.prover.enumeration import identities
 from lwcgen.verify.prover.forms import Forms, Gate
 from lwcgen.verify.prover.lemmas import Lemmas, Method
@@ -95,7 +96,7 @@ WORD_RULES = {
         lambda g, a, b: (words.add(g, a, b, b[0]).carry,),
         lambda a, b: z3.Extract(8, 8, z3.ZeroExt(1, a) + z3.ZeroExt(1, b) + z3.ZeroExt(1, b & 1)),
     ),
-    "subtract": (lambda g, a, b: words.subtract(g, a, b).word, lambda a, b: a - b),
+    "subtract": (words.subtract, lambda a, b: a - b),
     "multiply": (words.multiply, lambda a, b: a * b),
     "shift": (lambda g, a, b: words.barrel(g, words.shift_left, a, b), lambda a, b: a << b),
     "rotate": (lambda g, a, b: words.barrel(g, words.rotate_left, a, b), z3.RotateLeft),
@@ -112,6 +113,40 @@ def test_word_operations_mean_what_z3_means_by_them(name):
     results = [build(graph, *pair) for pair in operands]
     word = partial(vector, meanings(graph))
     assert holds(*(word(r) == plain(*map(word, p)) for r, p in zip(results, operands, strict=True)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_idioms_of_a_carry_give_what_plain_additions_give(seed):
+    graph, source = Graph(), random.Random(seed)
+    adder, answers = Adder(graph), []
+    wide = [graph.unknown("a", 3), graph.unknown("b", 3), (0, 0, 0), (1, 0, 1)]
+    bits = [*graph.unknown("c", 1)]
+    for _ in range(150):
+        a, b = (
+            source.choice([*wide[:4], *wide[-3:], (source.choice(bits[-4:]), 0, 0)]) for _ in "ab"
+        )
+        carry, flip = source.choice([0, 0, 0, 1, source.choice(bits[-4:])]), source.getrandbits(1)
+        short = (adder.subtract if flip else adder.add)(a, b, carry ^ flip)
+        answers.append((short, words.add(graph, a, words.invert(b) if flip else b, carry ^ flip)))
+        wide.append(short.word)
+        bits.append(short.carry ^ flip)
+    meaning = meanings(graph)
+    pairs = {pair for x, y in answers for pair in zip(sum(x, ()), sum(y, ()), strict=True)}
+    assert holds(*(meaning(short) == meaning(plain) for short, plain in sorted(pairs)))
+
+
+def test_a_wide_sum_by_comparisons_is_the_very_chain_that_a_carry_flag_gives():
+    graph = Graph()
+    adder = Adder(graph)
+    a, b = graph.unknown("a", 8), graph.unknown("b", 8)
+    (carry,) = graph.unknown("carry", 1)
+    first = adder.add(a[:4], b[:4], 0).word
+    low = adder.add(first, (carry, 0, 0, 0), 0).word
+    carries = (adder.subtract(x, y, 1).carry ^ 1 for x, y in ((first, a[:4]), (low, first)))
+    high = adder.add(a[4:], b[4:], 0).word
+    for bit in carries:
+        high = adder.add(high, (bit, 0, 0, 0), 0).word
+    assert low + high == words.add(graph, a, b, carry).word
 
 
 def test_every_multiplexer_of_three_variables_keeps_its_meaning_in_normal_form():

@@ -113,9 +113,8 @@ def add(graph: Graph, a: Word, b: Word, carry: Bit = 0) -> Sum:
     return Sum(tuple(bits), tuple(carries))
 
 
-def subtract(graph: Graph, a: Word, b: Word, carry: Bit = 1) -> Sum:
-    """A carry is the complement of a borrow, going in and coming out."""
-    return add(graph, a, invert(b), carry)
+def subtract(graph: Graph, a: Word, b: Word) -> Word:
+    return add(graph, a, invert(b), 1).word
 
 
 def multiply(graph: Graph, a: Word, b: Word) -> Word:

@@ -88,9 +88,10 @@ class CortexM(Processor):
         """`carry` is the shifter's, if it has one."""
         if operation in (ADD, ADC, SBC, SUB, RSB):
             a, b = (b, a) if operation == RSB else (a, b)
-            b = b if operation in (ADD, ADC) else words.invert(b)
             carry = self.flags["C"] if operation in (ADC, SBC) else int(operation != ADD)
-            total = words.add(self.graph, a, b, carry)
+            total = (self.adder.add if operation in (ADD, ADC) else self.adder.subtract)(
+                a, b, carry
+            )
             result, carry = total.word, total.carry
             if flags:
                 self.flags["V"] = total.overflow(self.graph)

@@ -207,7 +207,7 @@ def _operate(cpu: Msp430, operation: int, source: Word, destination: Word) -> Wo
     else:
         subtracts = operation in (SUBC, SUB, CMP)
         carry = cpu.flag("C") if operation in (ADDC, SUBC) else int(subtracts)
-        total = (words.subtract if subtracts else words.add)(graph, destination, source, carry)
+        total = (cpu.adder.subtract if subtracts else cpu.adder.add)(destination, source, carry)
         result = total.word
         cpu.set_result_flags(result)
         cpu.flags.update(C=total.carry, V=total.overflow(graph))

@@ -10,6 +10,7 @@ from lwcgen.verify.limits import Deadline
 from lwcgen.verify.logic import words
 from lwcgen.verify.logic.cuts import cuts
 from lwcgen.verify.logic.graph import Bit, Graph, Word
+from lwcgen.verify.processors.adder import Adder
 from lwcgen.verify.processors.encoding import InstructionSet
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError, VariesError
 from lwcgen.verify.processors.memory import Memory, look_up, read_constant
@@ -47,6 +48,7 @@ class Processor(ABC):
         self.convention = image.platform.convention
         self.home = image.flash.stop + 2 & -2  # the return address, where there is no code
         self.memory = Memory(graph, (), range(0))
+        self.adder = Adder(graph)
         self.registers: list[Word] = []
         self.flags: dict[str, Bit] = {}
         self.tested: Word = (0,)  # the Z flag says that this is zero; few readers ever ask
@@ -70,6 +72,7 @@ class Processor(ABC):
     def prepare(self, memory: Memory) -> None:
         """Forgets all that the last call left."""
         self.memory = memory
+        self.adder = Adder(self.graph)
         self._arms_condition = 0
         bits = self.convention.register_bits
         self.registers = [self.graph.unknown(f"r{n}", bits) for n in range(self.register_count)]

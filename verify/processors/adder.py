@@ -1,0 +1,72 @@
+"""Additions, with the idioms that stand in for a carry flag seen for what they are.
+
+A compiler may add a carry as a separate word of one bit, and find a carry by comparing a sum with
+its operand. Taken literally, these make chains of bits that almost equal the spec's, and every one
+of those is a false lead for the sweep.
+"""
+
+from functools import reduce
+from itertools import combinations, product
+from typing import NamedTuple
+
+from lwcgen.verify.logic import words
+from lwcgen.verify.logic.graph import Bit, Graph, Word
+from lwcgen.verify.logic.words import Sum
+
+
+class _Terms(NamedTuple):
+    """A word as the sum of at most two words and one bit, with the carries of that sum."""
+
+    wide: tuple[Word, ...]
+    bit: Bit
+    carries: Word
+
+
+class Adder:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._terms: dict[Word, _Terms] = {}
+        self._operands: dict[Word, tuple[Word, Word, Sum]] = {}  # of sums with no carry in
+        self._exclusive: set[frozenset[Bit]] = set()  # pairs of carries that are never both set
+
+    def subtract(self, a: Word, b: Word, carry: Bit) -> Sum:
+        """A carry is the complement of a borrow, going in and coming out."""
+        if carry == 1 and a in self._operands:
+            x, y, total = self._operands[a]
+            if b in (x, y):  # the borrows are the carries again
+                return Sum(y if b == x else x, words.invert(total.carries))
+        return Sum(*map(words.invert, self.add(words.invert(a), b, carry ^ 1)))
+
+    def add(self, a: Word, b: Word, carry: Bit) -> Sum:
+        if carry == 1 or max(*a, *b, carry) < 2:
+            return words.add(self._graph, a, b, carry)
+        readings = product(self._readings(a), self._readings(b))
+        total = next(filter(None, (self._merge(*pair, carry) for pair in readings)))
+        if not carry:
+            self._operands[total.word] = (a, b, total)
+        return total
+
+    def _readings(self, word: Word) -> list[_Terms]:
+        """The ways to see a word as terms; the last is as itself, which always serves."""
+        none = (0,) * (len(word) + 1)
+        readings = [self._terms[word]] if word in self._terms else []
+        if word[0] != 1 and not any(word[1:]):
+            readings.append(_Terms((), word[0], none))
+        return [*readings, _Terms((word,), 0, none)]
+
+    def _merge(self, left: _Terms, right: _Terms, carry: Bit) -> Sum | None:
+        """Adds all the terms in one pass, if they are few enough."""
+        graph, wide = self._graph, left.wide + right.wide
+        bits = [bit for bit in (left.bit, right.bit, carry) if bit]
+        pairs = map(frozenset, combinations(bits, 2))
+        if len(wide) > 2 or not self._exclusive.issuperset(pairs):
+            return None
+        zero = (0,) * (len(left.carries) - 1)
+        a, b = (*wide, zero, zero)[:2]
+        whole = words.add(graph, a, b, reduce(graph.xor, bits, 0))
+        self._terms[whole.word] = _Terms(wide, whole.carries[0], whole.carries)
+        # The whole carries at most one into each place, so at most one of its three parts does.
+        own = words.xor(graph, whole.carries, words.xor(graph, left.carries, right.carries))
+        outgoing = [bit for bit in (left.carries[-1], right.carries[-1], own[-1]) if bit > 1]
+        self._exclusive.update(map(frozenset, combinations(outgoing, 2)))
+        return Sum(whole.word, (carry, *own[1:]))
