@@ -7,9 +7,21 @@ from functools import cache
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.plan.flat import Constant
-from lwcgen.generator.plan.ir import Address, Buffer, Fill, Kind, Operation, Pick, Value
+from lwcgen.generator.plan.ir import (
+    Address,
+    Buffer,
+    Fill,
+    Kind,
+    Loop,
+    Operation,
+    Pick,
+    Statement,
+    Value,
+)
 from lwcgen.generator.plan.pressure import interleave, live_counts, most_live
 from lwcgen.generator.synthesis.circuits import Style
+
+LOOP_STEPS = 4  # instructions to set up, count and branch
 
 # These write a fresh register, so they never need a copy of their operand.
 _SPARING = (Kind.LOAD, Kind.STORE, Kind.LOOKUP, Kind.PICK)
@@ -41,6 +53,7 @@ class Costs:
         self.limb_bits = limb_bits
         self.goal = goal
         self._cost = cost
+        self._registers = habits.registers * min(habits.register_bits / limb_bits, 1)
         self._known: dict[Hashable, Cost] = {}
         self.of_shift = cache(self._of_shift)
         self.copy = self.of(Operation(Kind.XOR, (Value(),), (Value(), Value())))
@@ -79,22 +92,36 @@ class Costs:
             live.update(operation.operands)
         return Cost(cycles + copies * self.copy.cycles, size + copies * self.copy.size)
 
-    def of_spills(self, line: Sequence[Operation]) -> float:
-        """Cycles lost to memory: an operand is there as often as registers are short."""
-        habits = self.habits
-        registers = habits.registers * min(habits.register_bits / self.limb_bits, 1)
-        if most_live(line) <= registers:
-            return 0
+    def of_spills(self, line: Sequence[Operation]) -> Cost:
+        """What is lost to memory: an operand is there as often as registers are short."""
+        if most_live(line) <= self._registers:
+            return Cost(0, 0)
         line = interleave(line, ())
         accesses = sum(
-            (1 - registers / live) * (len(operation.operands) + len(operation.results))
+            (1 - self._registers / live) * (len(operation.operands) + len(operation.results))
             for operation, live in zip(line, live_counts(line), strict=True)
-            if live > registers
+            if live > self._registers
         )
-        load = Operation(
-            Kind.LOAD, (Value(),), (), address=Address(Buffer.KEYS, 0, self.limb_bits // 8)
-        )
-        return accesses * self.of(load).cycles
+        address = Address(Buffer.KEYS, 0, self.limb_bits // 8)
+        load = self.of(Operation(Kind.LOAD, (Value(),), (), address=address))
+        return Cost(accesses * load.cycles, accesses * load.size)
+
+    def bytes_to_shift(self, waiting: int, carried: int) -> float:
+        """The moves that hand on `waiting` of a loop's `carried` values, some through memory."""
+        spilled = max(1 - self._registers / max(carried, 1), 0)
+        return waiting * self.copy.size * (1 + 4 * spilled)
+
+    def bytes_of(self, body: list[Statement]) -> float:
+        """The code of a plan with loops."""
+        line = [statement for statement in body if isinstance(statement, Operation)]
+        total = self.of_line(line).size + self.of_spills(line).size
+        for loop in body:
+            if isinstance(loop, Loop):
+                values = {each.value for each in loop.carried}
+                waiting = sum(each.following in values for each in loop.carried)
+                total += self.bytes_of(loop.head + loop.tail)
+                total += self.bytes_to_shift(waiting, len(values)) + LOOP_STEPS * self.copy.size
+        return total
 
 
 def _copies(operation: Operation, live: set[Value]) -> int:

@@ -14,7 +14,7 @@ class Traits:
     narrowest: int  # of the words that it holds as written
     word_operations: bool  # it has nonlinear operations other than S-boxes
     fan_in: float  # how many bits of earlier layers go into an S-box input bit, on average
-    mixes_bits: bool  # some linear step is more than XORs of two rotated words
+    mixes_bits: bool  # some linear step is more than XORs of three words
 
 
 def traits_of(as_written: Reading, layered: Reading, block_bits: int) -> Traits:
@@ -37,5 +37,5 @@ def traits_of(as_written: Reading, layered: Reading, block_bits: int) -> Traits:
         narrowest=min((stage[0].width for stage in as_written.stages), default=0),
         word_operations=any(not is_affine(node) and node.op is not Op.LOOKUP for node in held),
         fan_in=sum(atom > 0 for form in inputs for atom in form) / max(len(inputs), 1),
-        mixes_bits=any(sum(atom > 0 for atom in form) > 2 for form in sums),
+        mixes_bits=any(sum(atom > 0 for atom in form) > 3 for form in sums),
     )

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from lwcgen.generator.costs import Costs
+from lwcgen.generator.costs import LOOP_STEPS, Costs
 from lwcgen.generator.plan.flat import Constant, substitute, with_operands
 from lwcgen.generator.plan.ir import Buffer, Carried, Loop, Operation, Statement, Table, Value
 from lwcgen.generator.plan.repeats import Repeat, find_repeats
+from lwcgen.generator.plan.sequences import changing_bits
 
-_LOOP_INSTRUCTIONS = 4  # to set up, count and branch
 _ROUND_OPERATIONS = 4  # no round is shorter
 _ROUNDS_SHARE = 8  # the rounds make up at least this fraction of their function
 _LONG_BODY = 200  # operations
@@ -94,15 +94,19 @@ class Roller:
     def _saves_bytes(
         self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value]
     ) -> bool:
+        costs = self._costs
+        saved = sum(costs.of(each).size for each in line[repeat.start + repeat.period : repeat.end])
+        saved -= LOOP_STEPS * costs.copy.size
+        if saved <= 0:
+            return False
         folding = _Folding(line, repeat, kept)
-        saved = self._costs.of_line(line[repeat.start + repeat.period : repeat.end]).size
-        # A value that waits for a later pass moves along a chain, and a varying constant is loaded.
-        moves = folding.waiting + 3 * sum(
-            isinstance(operand, Constant) and len(set(operand.numbers.values())) > 1
+        varying = sum(
+            isinstance(operand, Constant) and bool(changing_bits(operand))
             for operation in folding.body
             for operand in operation.operands
         )
-        return saved > (_LOOP_INSTRUCTIONS + moves) * self._costs.copy.size
+        loading = varying * (3 * costs.copy.size + folding.count)
+        return saved > loading + costs.bytes_to_shift(folding.waiting, len(folding.carried))
 
     def _build(
         self,

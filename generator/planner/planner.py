@@ -1,6 +1,6 @@
 """From a cipher and a recipe to straight lines of limb operations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -11,7 +11,7 @@ from lwcgen.generator.plan.ir import Buffer, Operation
 from lwcgen.generator.plan.reuse import reuse_rotations
 from lwcgen.generator.planner.builder import Builder, Keying, KeySupply, Line
 from lwcgen.generator.planner.cells import Cell
-from lwcgen.generator.planner.expanded_key import ExpandedKey
+from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot
 from lwcgen.generator.planner.layers import Layers, lay_out
 from lwcgen.generator.planner.linear.solve import Solver
 from lwcgen.generator.planner.recipe import Recipe, Technique
@@ -62,15 +62,15 @@ class Planner:
         walk.run(readings.routines[direction], reading.stages, layers)
         return reuse_rotations(line.finish(), self.costs)
 
-    def schedule(self, recipe: Recipe, keys: ExpandedKey, backwards: bool) -> list[Operation]:
-        """Fills `keys`. `backwards` says that its slots lie in the order of decryption."""
+    def schedule(self, recipe: Recipe, slots: Sequence[Slot], backwards: bool) -> list[Operation]:
+        """Fills an expanded key. `backwards` says that `slots` lie in the order of decryption."""
         reading, line = self.readings.key, Line()
         assert reading is not None
         walk = self._walk(reading.forms, recipe, line, None, False)
         walk.load(reading.key, Buffer.KEY)
         scheduler = Scheduler(reading, walk)
         scheduler.start()
-        scheduler.store(keys.slots, backwards)
+        scheduler.store(slots, backwards)
         return reuse_rotations(line.finish(), self.costs)
 
     def _running_key(

@@ -16,7 +16,7 @@ from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Role
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.search.candidates import Candidate, Workshop
-from lwcgen.generator.search.drafts import Design, Drafter
+from lwcgen.generator.search.designs import Design, Drafter
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Objective
 from lwcgen.generator.search.outcome import variant_of
 from lwcgen.generator.search.phrasings import phrasings

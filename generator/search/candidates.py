@@ -10,13 +10,14 @@ from lwcgen.generator.plan.finish import finish
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role, operations
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.plan.text import fingerprint
-from lwcgen.generator.search.drafts import Design, Draft
+from lwcgen.generator.search.designs import Design
+from lwcgen.generator.search.draft import Draft
 from lwcgen.generator.search.objective import Merit, Objective, pareto
 
 _FACTORS = (2, 3, 4, 6, 8)
 _LONGEST_UNROLLED_BODY = 450  # operations
 _LONGEST_STRAIGHT_LINE = 5000
-_SCHEDULE_DRAFTS = 3
+_SCHEDULE_DRAFTS = 2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,7 +61,7 @@ class Workshop:
         scheduled = [SCHEDULE_OF[role] for role in self._roles if role in SCHEDULE_OF]
         if not self._baked:
             for role, owner in zip(scheduled, design.key_owners, strict=False):
-                choices[role] = self._front(owner.schedules[:_SCHEDULE_DRAFTS], role)
+                choices[role] = self._front(owner.schedules(True)[:_SCHEDULE_DRAFTS], role)
         goal = design.directions[0].cipher.costs.goal
         for chosen in product(*choices.values()):
             parts = dict(zip(choices, chosen, strict=True))

@@ -8,7 +8,7 @@ from lwcgen.generator.plan.ir import Buffer, Kind, Role, operations
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.planner.recipe import Technique
 from lwcgen.generator.search.candidates import Candidate, Part
-from lwcgen.generator.search.drafts import Direction
+from lwcgen.generator.search.designs import Direction
 from lwcgen.generator.variant import BAKED_SYMBOLS, Variant
 
 _CIPHER_ROLES = (Role.ENCRYPT, Role.DECRYPT, Role.PERMUTE, Role.UNPERMUTE)
@@ -53,8 +53,10 @@ def variant_of(candidate: Candidate, library: Library, options: Options) -> Vari
 
 def _describe(direction: Direction, part: Part) -> str:
     recipe = direction.recipe
-    words = [recipe.technique.value]
     tables = {each.table for each in operations(part.function.body) if each.table}
+    words = [recipe.technique.value]
+    if recipe.technique is Technique.TABLES and not tables:
+        words.append("though none pays")
     if tables:
         bits = max(len(table.entries) for table in tables).bit_length() - 1
         words.append(f"{len(tables)} table{'s' * (len(tables) > 1)} of {bits} index bits")
@@ -65,7 +67,7 @@ def _describe(direction: Direction, part: Part) -> str:
 
 
 def _expand(direction: Direction, key: bytes, size: int) -> bytes:
-    draft = direction.schedules[0]
+    draft = direction.schedules(False)[0]
     function = finish(draft.roller, Rolling(), Role.ENCRYPT_SCHEDULE, draft.costs.limb_bits)
     keys = bytearray(size)
     evaluate.run(function, {Buffer.KEY: bytearray(key), Buffer.KEYS: keys})

@@ -1,14 +1,19 @@
 """The ways of reading one cipher that the search tries."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from math import inf
 from operator import is_not
 
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.inverse.rewinding import rewind
-from lwcgen.dsl.ir import Node, Routine
+from lwcgen.dsl.ir import Node, Op, Routine
 from lwcgen.generator.analysis.cones import linearise, tabulate
+from lwcgen.generator.analysis.forms import is_affine
 from lwcgen.generator.analysis.readings import DECRYPTION, Readings, RunningKey
 from lwcgen.generator.options import Options
+
+_WIDEST_CELL = 8
 
 Traces = tuple[tuple[Node, ...], Sequence[Routine]]  # a schedule, and the routines that read it
 
@@ -44,6 +49,15 @@ def _rewritten(traces: list[Traces]) -> Iterator[list[Traces]]:
 
     plain = applied(linearise, traces)
     yield plain
+    # Logic on whole words is sliced already, and by its author.
+    widths = [
+        node.width
+        for schedule, routines in plain
+        for node in chain(schedule, *(routine.nodes for routine in routines))
+        if node.op in (Op.AND, Op.OR) and not is_affine(node)
+    ]
+    if min(widths, default=inf) > _WIDEST_CELL:
+        return
     tabled = applied(tabulate, plain)
     if any(map(is_not, parts(tabled), parts(plain))):
         yield tabled

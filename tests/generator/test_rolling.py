@@ -89,7 +89,7 @@ def test_unrolling_need_not_divide_the_rounds(unroll):
 def test_a_schedule_that_passes_over_its_keys_again_works_in_place():
     planner, keys = planner_for(dsl.load("rc5_20")), ExpandedKey(True)
     planner.cipher(ENCRYPTION, WORDS, keys)
-    line = planner.schedule(WORDS, keys, False)
+    line = planner.schedule(WORDS, keys.slots, False)
     assert most_live(line) > keys.size
     assert most_live(park(line, 8)) <= 32
     assert len(list(operations(rolled(park(line, 8)).body))) < 120

@@ -50,7 +50,7 @@ def assert_plan_matches(cipher, direction, recipe, limb_bits, rolling):
     lines = [planner.cipher(direction, recipe, keys, quick=True)]
     if cipher.key:
         plain_words = Recipe(Technique.WORDS, packed=recipe.packed)
-        lines.insert(0, planner.schedule(plain_words, keys, backwards))
+        lines.insert(0, planner.schedule(plain_words, keys.slots, backwards))
     seeded = random.Random(cipher.instance)
     key, plain = seeded.randbytes(cipher.key_bytes), seeded.randbytes(cipher.block_bytes)
     given, expected = (plain, cipher.encrypt(key, plain))[:: -1 if backwards else 1]

@@ -1,27 +1,21 @@
-"""Plans that have been estimated but not compiled, and the choice of which deserve to be."""
+"""Drafts a cipher by many recipes, and chooses the designs that deserve to be compiled."""
 
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, partial
 from math import inf
-from typing import Any
 
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
-from lwcgen.generator.costs import Costs
-from lwcgen.generator.plan.finish import finish
-from lwcgen.generator.plan.ir import Operation, Role, operations, tables_of
-from lwcgen.generator.plan.parking import copy_directly, park, reload_stored
-from lwcgen.generator.plan.pressure import most_live
-from lwcgen.generator.plan.roll import Roller, Rolling
-from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe, Technique
+from lwcgen.generator.search.draft import Draft
 from lwcgen.generator.search.knobs import Knobs, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
+from lwcgen.generator.search.schedules import Schedules
 
 _WORTH_TUNING = 1.7  # times the best technique's score
 _WORTH_A_CIRCUIT_SEARCH = 1.3
@@ -31,31 +25,6 @@ _WORTH_COMPILING = {
     False: 1.4,
 }  # by whether only speed, which is easy to foresee, counts
 _ROOMY_KEY_BYTES = 640  # speed is not bought with a larger expanded key than this
-_CROWDED_BYTES = 64  # of live values, beyond which a schedule parks some in the expanded key
-
-
-@dataclass(eq=False)
-class Draft:
-    """One function as a straight line."""
-
-    line: list[Operation]
-    costs: Costs
-
-    @cached_property
-    def roller(self) -> Roller:
-        return Roller(self.line, self.costs)
-
-    @cached_property
-    def cycles(self) -> float:
-        return self.costs.of_line(self.line).cycles + self.costs.of_spills(self.line)
-
-    @cached_property
-    def rolled(self) -> dict[Hashable, float]:
-        """The bytes of its code and of each table, under keys that equal ones share."""
-        rolling = Rolling(tight=self.costs.goal.cycles_per_byte > 1)
-        body = finish(self.roller, rolling, Role.ENCRYPT, self.costs.limb_bits).body
-        code = self.costs.of_line(list(operations(body))).size
-        return {fingerprint(body): code} | {table: table.size for table in tables_of(body)}
 
 
 @dataclass(eq=False)
@@ -65,11 +34,7 @@ class Direction:
     recipe: Recipe
     cipher: Draft
     keys: ExpandedKey
-    make_schedules: Callable[[], list[Draft]]
-
-    @cached_property
-    def schedules(self) -> list[Draft]:
-        return self.make_schedules()
+    schedules: Callable[[bool], list[Draft]]  # best first; thoroughly sought or not
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +61,11 @@ class Drafter:
         self._keyed = readings.key is not None
         self._blocks = max(8 * MESSAGE_BYTES // readings.routines[0].block.width, 1)
         self._direction = cache(self._plan_direction)
-        self._schedules: dict[Any, list[Draft]] = {}
+        self._schedules = Schedules(
+            planner,
+            lambda draft: self._score(Merit(draft.cycles, self._flash([draft]))),
+            objective.only_speed,
+        )
 
     def designs(self, wanted: Sequence[int]) -> list[Design]:
         shortlists = [self._shortlist(direction) for direction in wanted]
@@ -139,7 +108,7 @@ class Drafter:
         drafts = [each.cipher for each in design.directions]
         work = self._blocks * sum(draft.cycles for draft in drafts)
         if with_schedules and self._objective.options.key is None:
-            drafts += [draft for each in design.key_owners for draft in each.schedules[:1]]
+            drafts += [draft for each in design.key_owners for draft in each.schedules(False)[:1]]
             work += sum(draft.cycles for draft in drafts[len(design.directions) :])
         ram = max(each.keys.size for each in design.directions)
         return Merit(work, self._flash(drafts), ram)
@@ -195,41 +164,8 @@ class Drafter:
         line = self._planner.cipher(direction, recipe, keys, quick)
         backwards = direction == DECRYPTION and not (sharing or self._readings.running)
 
-        def schedules() -> list[Draft]:
-            if not self._keyed:
-                return []
-            key = (tuple(keys.slots), backwards, recipe.table_bits)
-            if key not in self._schedules:
-                drafts = list(self._schedule_drafts(recipe, keys, backwards))
-                self._schedules[key] = sorted(
-                    drafts, key=lambda each: self._score(Merit(each.cycles, self._flash([each])))
-                )
-            return self._schedules[key]
-
+        schedules = partial(self._schedules.drafts, recipe.table_bits, keys, backwards)
         return Direction(recipe, Draft(line, self._planner.costs), keys, schedules)
-
-    def _schedule_drafts(
-        self, cipher: Recipe, keys: ExpandedKey, backwards: bool
-    ) -> Iterator[Draft]:
-        costs = self._planner.costs
-        recipe = Recipe(Technique.WORDS, cipher.table_bits)
-        recipes = [recipe]
-        if self._readings.key and self._readings.key.narrowest < costs.limb_bits:
-            recipes.append(replace(recipe, packed=False))
-        if cipher.table_bits and keys.is_mixed:
-            recipes.append(replace(recipe, technique=Technique.TABLES, as_written=True))
-        for recipe in recipes:
-            line = self._planner.schedule(recipe, keys, backwards)
-            if most_live(line) * costs.limb_bits > 8 * _CROWDED_BYTES:
-                line = min(line, park(line, costs.limb_bits), key=most_live)
-            yield Draft(line, costs)
-            # Either the newest word stays in registers, or nothing does.
-            for distance in (32 // costs.limb_bits + 1, 0)[
-                : 1 if self._objective.only_speed else 2
-            ]:
-                reloading = copy_directly(reload_stored(line, costs.limb_bits, distance))
-                if most_live(reloading) < most_live(line):
-                    yield Draft(reloading, costs)
 
 
 def _has_circuits(recipe: Recipe) -> bool:

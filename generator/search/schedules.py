@@ -1,0 +1,73 @@
+"""The ways to fill an expanded key."""
+
+from collections.abc import Callable, Hashable
+from functools import cache
+from typing import NamedTuple
+
+from lwcgen.generator.plan.ir import Operation
+from lwcgen.generator.plan.parking import copy_directly, park, reload_stored
+from lwcgen.generator.plan.pressure import most_live
+from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot
+from lwcgen.generator.planner.planner import Planner
+from lwcgen.generator.planner.recipe import Recipe, Technique
+from lwcgen.generator.search.draft import Draft
+
+_CROWDED_BITS = 512  # of live values, beyond which some are parked in the expanded key
+_WORD_BITS = 32
+
+
+class _Manner(NamedTuple):
+    packed: bool
+    reload_after: int | None  # stores, after which a round key is read back rather than kept
+
+
+class Schedules:
+    def __init__(self, planner: Planner, score: Callable[[Draft], float], only_speed: bool) -> None:
+        self._planner = planner
+        self._score = score
+        self._line = cache(self._plan)
+        self._drafts: dict[Hashable, Draft] = {}
+        self._favourite: _Manner | None = None
+        reading, limb_bits = planner.readings.key, planner.costs.limb_bits
+        packings = [True, False] if reading and reading.narrowest < limb_bits else [True]
+        # All words stay in registers, or the newest, or none.
+        distances = [None, _WORD_BITS // limb_bits + 1, *([] if only_speed else [0])]
+        self._manners = [_Manner(packed, distance) for packed in packings for distance in distances]
+
+    def drafts(
+        self, table_bits: int, keys: ExpandedKey, backwards: bool, thorough: bool
+    ) -> list[Draft]:
+        """Best first. Unless `thorough`, only the manner that suited the first layout is tried."""
+        if self._planner.readings.key is None:
+            return []
+        techniques = [Technique.WORDS, *[Technique.TABLES] * bool(table_bits and keys.is_mixed)]
+        manners = [self._favourite] if self._favourite and not thorough else self._manners
+        drafts: dict[Draft, _Manner] = {}
+        for technique in techniques:
+            for manner in manners:
+                recipe = Recipe(technique, table_bits, as_written=True, packed=manner.packed)
+                line = self._line(recipe, tuple(keys.slots), backwards)
+                drafts.setdefault(self._draft(line, manner.reload_after), manner)
+        ranked = sorted(drafts, key=self._score)
+        self._favourite = self._favourite or drafts[ranked[0]]
+        return ranked
+
+    def _plan(self, recipe: Recipe, slots: tuple[Slot, ...], backwards: bool) -> list[Operation]:
+        line, limb_bits = (
+            self._planner.schedule(recipe, slots, backwards),
+            self._planner.costs.limb_bits,
+        )
+        if most_live(line) * limb_bits > _CROWDED_BITS:
+            return min(line, park(line, limb_bits), key=most_live)
+        return line
+
+    def _draft(self, line: list[Operation], reload_after: int | None) -> Draft:
+        key, costs = (id(line), reload_after), self._planner.costs
+        if key not in self._drafts:
+            if reload_after is None:
+                self._drafts[key] = Draft(line, costs)
+            else:
+                reloading = copy_directly(reload_stored(line, costs.limb_bits, reload_after))
+                helps = most_live(reloading) < most_live(line)
+                self._drafts[key] = Draft(reloading, costs) if helps else self._draft(line, None)
+        return self._drafts[key]
