@@ -11,11 +11,13 @@ from lwcgen.generator.plan.ir import Function, Operation, Role
 
 # The operations allocated for each function, over all tries.
 _DRAFT_WORK = 300
-_FINAL_WORK = 2500
+_FINAL_WORK = 1800
 
 
 class AssemblyBackend:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, effort: float = 1.0) -> None:
+        """With no `effort`, each function is allocated just once."""
+        self._draft_work, self._final_work = int(effort * _DRAFT_WORK), int(effort * _FINAL_WORK)
         self._target = target
         self._costs: dict[Hashable, Cost] = {}
         self._polished: dict[Assembled, Assembled] = {}
@@ -42,7 +44,7 @@ class AssemblyBackend:
         return self._costs[shape]
 
     def compile(self, function: Function, goal: Goal) -> Assembled:
-        return compile_function(function, self._target, goal, tries_for(function, _DRAFT_WORK))
+        return compile_function(function, self._target, goal, tries_for(function, self._draft_work))
 
     def link(self, functions: Mapping[Role, Assembled], goal: Goal) -> AssemblyLibrary:
         """Only the finalists of a search are linked, so this is where more tries pay."""
@@ -57,8 +59,8 @@ class AssemblyBackend:
     def _polish(self, draft: Assembled) -> Assembled:
         if draft not in self._polished:
             function, goal = draft.function, draft.allocator.goal
-            tries, results = tries_for(function, _FINAL_WORK), [draft]
-            if tries > tries_for(function, _DRAFT_WORK):
+            tries, results = tries_for(function, self._final_work), [draft]
+            if tries > tries_for(function, self._draft_work):
                 results.append(compile_function(function, self._target, goal, tries))
             self._polished[draft] = min(results, key=lambda each: each.weight)
         return self._polished[draft]

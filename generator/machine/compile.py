@@ -16,7 +16,7 @@ from lwcgen.generator.machine.select import most_live
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import Function, Table, operations
 
-_MOST_TRIES = 48
+_MOST_TRIES = 32
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -6,8 +6,10 @@ from support.handmade import add_rotate_xor, random_table, rounds, table_round
 
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.backend import FASTEST, SMALLEST, Environment, Frame
+from lwcgen.generator.machine.backend import AssemblyBackend
 from lwcgen.generator.plan.ir import Role, operations
 from lwcgen.generator.targets import assembly_backend
+from lwcgen.generator.targets.avr import target
 from lwcgen.toolchain.platforms import platform_for
 from lwcgen.toolchain.tools import BuildError
 
@@ -16,7 +18,7 @@ BACKWARD = [random_table(0), random_table(3)]
 
 
 def linked(functions, goal=FASTEST, mcu="atmega128"):
-    backend = assembly_backend("avr", mcu, Environment())
+    backend = AssemblyBackend(target(mcu, Environment()), effort=0)
     return backend.link({each.role: backend.compile(each, goal) for each in functions}, goal)
 
 

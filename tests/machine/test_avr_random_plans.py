@@ -7,8 +7,9 @@ from support.assembly import assert_measures_as_predicted
 from support.plans import GOALS, assert_runs_as_planned, plans, random_plan
 
 from lwcgen.generator.backend import Environment
+from lwcgen.generator.machine.backend import AssemblyBackend
 from lwcgen.generator.plan.ir import Role
-from lwcgen.generator.targets import assembly_backend
+from lwcgen.generator.targets.avr import target
 from lwcgen.toolchain.platforms import platform_for
 
 STATES = (2, 4, 8, 16, 24, 40, 110)  # the last needs a frame beyond the reach of `ldd`
@@ -21,14 +22,18 @@ SETTINGS = [
 ]
 
 
+def hasty(mcu, environment):
+    return AssemblyBackend(target(mcu, environment), effort=0.1)
+
+
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(plans(8, STATES), st.sampled_from(("atmega128", "attiny85")), st.sampled_from(GOALS))
 def test_the_emulator_agrees_with_the_evaluator(function, mcu, goal):
-    assert_runs_as_planned(assembly_backend("avr", mcu, Environment()), function, goal)
+    assert_runs_as_planned(hasty(mcu, Environment()), function, goal)
 
 
 def measure(mcu, environment, seeds, folder):
-    backend, baked = assembly_backend("avr", mcu, environment), environment.baked_keys
+    backend, baked = hasty(mcu, environment), environment.baked_keys
     functions = [random_plan(seed, 8, STATES[seed % len(STATES)]) for seed in seeds]
     functions = [each for each in functions if each.role is Role.ENCRYPT or not baked]
     assert functions

@@ -5,12 +5,13 @@ from support.handmade import one_operation
 from support.plans import assert_runs_as_planned
 
 from lwcgen.generator.backend import FASTEST, SMALLEST, Environment
+from lwcgen.generator.machine.backend import AssemblyBackend
 from lwcgen.generator.plan import evaluate
 from lwcgen.generator.plan.ir import Buffer, Fill, Kind, Operation, Role, Value
-from lwcgen.generator.targets import assembly_backend
+from lwcgen.generator.targets.avr import target
 
 CORES = ("atmega128", "attiny85")
-BACKENDS = {mcu: assembly_backend("avr", mcu, Environment()) for mcu in CORES}
+BACKENDS = {mcu: AssemblyBackend(target(mcu, Environment()), effort=0) for mcu in CORES}
 
 
 @pytest.mark.parametrize("mcu", CORES)
