@@ -134,6 +134,25 @@ def test_high_registers_are_the_first_slots_of_a_cortex_m0(measured):
 
 
 @pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("boxes", [1, 8])
+@pytest.mark.parametrize("places", [range(8), range(7, -1, -1), (2, 0, 3, 1, 6, 4, 7, 5)])
+def test_the_look_ups_of_a_word_become_a_loop_when_size_matters(measured, core, boxes, places):
+    tables = [Table(tuple(Random(seed).sample(range(16), 16)), 1) for seed in range(boxes)]
+
+    def step(code, state, key):
+        total = key(0)
+        for nibble, place in enumerate(places):
+            index = code.one(Kind.AND, code.rotate(state[0], -4 * nibble), code.number(15))
+            found = code.one(Kind.LOOKUP, index, table=tables[nibble % boxes])
+            total = code.one(Kind.XOR, total, code.rotate(found, 4 * place))
+        return [total]
+
+    figures, text = measured(SMALLEST, rounds(1, 4, step, rolled=True), core=core)
+    assert "8 fields" in text
+    assert figures.flash_bytes - 16 * boxes <= 88
+
+
+@pytest.mark.parametrize("core", CORES)
 def test_like_functions_share_code_when_size_matters(measured, core):
     forward = rounds(4, 10, table_round, rolled=True, keys=4)
     backward = rounds(4, 9, table_round, rolled=True, keys=4, role=Role.DECRYPT)

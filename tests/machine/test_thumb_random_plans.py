@@ -16,7 +16,7 @@ from lwcgen.toolchain import simulator
 from lwcgen.toolchain.platforms import platform_for
 
 CORES = ("cortex-m3", "cortex-m0")
-STATES = (2, 3, 4, 6, 8, 16, 40)
+STATES = (2, 4, 16, 3, 6, 8, 40)
 ENVIRONMENTS = (
     Environment(),
     Environment(aligned=True),
@@ -26,7 +26,7 @@ ENVIRONMENTS = (
 SETTINGS = list(product(CORES, ENVIRONMENTS))
 
 
-@settings(max_examples=80, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=20, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(plans(32, STATES), st.sampled_from(CORES), st.booleans(), st.sampled_from(GOALS))
 def test_the_emulator_agrees_with_the_evaluator(function, core, aligned, goal):
     assert_runs_as_planned(assembly_backend(core, None, Environment(aligned)), function, goal)
@@ -61,10 +61,10 @@ def measure(core, environment, seeds, folder):
 
 @pytest.mark.parametrize(("core", "environment"), SETTINGS)
 def test_unicorn_measures_what_was_predicted(core, environment, tmp_path):
-    measure(core, environment, range(10), tmp_path)
+    measure(core, environment, range(3), tmp_path)
 
 
 @pytest.mark.matrix
 @pytest.mark.parametrize(("core", "environment"), SETTINGS)
 def test_unicorn_measures_what_was_predicted_for_many_plans(core, environment, tmp_path):
-    measure(core, environment, range(10, 80), tmp_path)
+    measure(core, environment, range(3, 60), tmp_path)

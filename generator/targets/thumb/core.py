@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from lwcgen.generator.backend import Goal
 from lwcgen.generator.machine.ir import Instruction
 from lwcgen.generator.machine.registers import RegisterFile
 
@@ -15,3 +16,8 @@ class Core:
     refill: int  # the cycles that a branch adds when it is taken
     straddling: int  # and on top, if it lands on a 32-bit instruction that lies across two words
     cycles: Callable[[Instruction | None, Instruction], int]  # of an instruction, after another
+
+
+def is_frugal(goal: Goal) -> bool:
+    """Whether a byte is worth more than a cycle."""
+    return goal.cycles_per_byte > 1

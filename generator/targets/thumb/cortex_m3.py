@@ -10,7 +10,7 @@ from lwcgen.generator.targets.thumb.memory import Transfer, Via
 
 _REGISTERS = RegisterFile(
     names=NAMES,
-    order=(*range(4), IP, *range(4, 8), *range(8, 12), LR),  # a function that leaves `lr` may call
+    order=(*range(4), IP, *range(4, 8), LR, *range(8, 12)),
     preserved=mask_of((*range(4, 12), LR)),
     saving=Cost(2, 0),
     constants=10,

@@ -23,14 +23,14 @@ from lwcgen.generator.machine.ir import (
     rewrite,
 )
 from lwcgen.generator.targets.thumb import isa, layout, memory
-from lwcgen.generator.targets.thumb.core import Core
+from lwcgen.generator.targets.thumb.core import Core, is_frugal
 from lwcgen.generator.targets.thumb.isa import IP, LR, PC
 from lwcgen.generator.targets.thumb.memory import WORD, Via, push_or_pop
 
 _LONGEST_STACK_STEP = 508
 _SCRATCH = (0, 1, 2, 3)  # dead on return
 _CARRIERS = (4, 5, 6, 7)  # what ARMv6-M saves r8 to r11 through
-# The high registers that can stand in for a slot or a literal on ARMv6-M, and what saving each costs.
+# The high registers that stand in for slots and literals on ARMv6-M, and the cost of saving each.
 _SHELVES = {IP: Cost(0, 0), LR: Cost(2, 0), **dict.fromkeys(range(8, 12), Cost(4.5, 5))}
 _FILLING = Cost(3, 4)  # one of those with a literal
 
@@ -57,7 +57,7 @@ class Frame:
 
     def _shelve(self, uses: Counter[_Kept]) -> Iterator[tuple[_Kept, int]]:
         """A move is a cycle faster than a load or a store."""
-        needs_link = self._jumps_far or self._goal.cycles_per_byte > 1  # to call shared code
+        needs_link = self._jumps_far or is_frugal(self._goal)  # to call shared code
         shelves = [each for each in _SHELVES if each != LR or not needs_link]
         for kept, times in uses.most_common():
             filling = 0 if isinstance(kept, int) else self._goal.weigh(_FILLING)

@@ -51,11 +51,15 @@ class _Branch(Form):
 def _branches(core: Core, when: When) -> tuple[_Branch, ...]:
     """The shortest first."""
 
-    def meaning(cpu: Cpu, destination: int) -> None:
-        if _TESTS[when](cpu):
-            cpu.pc = destination
-
     def form(syntax: str, size: int, bits: int, cycles: int, taken: int, lead: int = 0) -> _Branch:
+        """It reaches by an offset of `bits` bits, from `lead` bytes in."""
+
+        def meaning(cpu: Cpu, destination: int) -> None:
+            if _TESTS[when](cpu):
+                if syntax.endswith("bl"):
+                    cpu.registers[LR] = cpu.pc
+                cpu.pc = destination
+
         reach = range(lead + 4 - (1 << bits), lead + 4 + (1 << bits))
         return _Branch(
             syntax + " {i[0]}",

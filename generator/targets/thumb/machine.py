@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import product
+from itertools import product, starmap
+from typing import NamedTuple
 
 from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.allocate import Allocation
@@ -15,7 +16,7 @@ from lwcgen.generator.targets.thumb import layout, peephole, pointers
 from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
 from lwcgen.generator.targets.thumb.bulk import Bulk, without_bulk
 from lwcgen.generator.targets.thumb.compact import roll_lookups
-from lwcgen.generator.targets.thumb.core import Core
+from lwcgen.generator.targets.thumb.core import Core, is_frugal
 from lwcgen.generator.targets.thumb.frame import Frame, may_call
 from lwcgen.generator.targets.thumb.fuse import fuse, prune
 from lwcgen.generator.targets.thumb.isa import BITS, LR
@@ -23,6 +24,16 @@ from lwcgen.generator.targets.thumb.memory import WORD
 from lwcgen.generator.targets.thumb.rotations import defer_rotations
 from lwcgen.generator.targets.thumb.schedule import group_loads, tighten
 from lwcgen.generator.targets.thumb.select import ARGUMENTS, SHIFTS, ThumbSelector, compute
+
+_MOST_WIDE_WORDS, _MOST_NARROW_WORDS = 10, 5  # that one `ldm` brings in
+
+
+class _Style(NamedTuple):
+    """The choices that only trying can settle."""
+
+    grouping: float  # how boldly loads are brought together
+    in_bulk: bool  # the block or the key moves by `ldm` and `stm`
+    pending: bool | None  # rotations stay pending across passes, within one, or not at all
 
 
 class Thumb(Target):
@@ -58,27 +69,31 @@ class Thumb(Target):
         return Cost(cost.cycles, 0.75 * cost.size) if wide else cost  # about half are narrowed
 
     def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
-        wide, fast = self._core.wide, goal.cycles_per_byte < 1
-        if not fast:
+        if is_frugal(goal):
             function = roll_lookups(function)
-        deferrals = [None, False, True][:: -1 if fast else 1] if wide else [None]
-        bulks = [not fast, fast] if self._aligned else [False]
-        rooms = [1.0, 0.5, 2.0] if fast else [0.0, 1.0]
-        options = product(*map(enumerate, (rooms, bulks, deferrals)))
-        for (_, room), (_, in_bulk), (_, across_passes) in sorted(
-            options, key=lambda option: sum(rank for rank, _ in option)
-        ):
-            plan = function if across_passes is None else defer_rotations(function, across_passes)
-            split = without_bulk(plan, 10 if wide else 5) if in_bulk else (plan, Bulk([], []))
+        for style in self._styles(goal):
+            plan = function
+            if style.pending is not None:
+                plan = defer_rotations(function, across_passes=style.pending)
+            most_words = _MOST_WIDE_WORDS if self._core.wide else _MOST_NARROW_WORDS
+            split = without_bulk(plan, most_words) if style.in_bulk else (plan, Bulk([], []))
             if split is not None:
-                selection = self._select(*split, goal)
-                readers = prune(selection)
-                if wide:
-                    fuse(selection, readers, goal)
-                tighten(selection)
-                if room:
-                    group_loads(selection, self.registers, room, wide and fast)
-                yield selection
+                yield self._improve(self._select(*split, goal), style, goal)
+
+    def _styles(self, goal: Goal) -> list[_Style]:
+        """The likeliest first."""
+        frugal = is_frugal(goal)
+        groupings = [0.0, 1.0] if frugal else [1.0, 0.5, 2.0]
+        bulks = [frugal, not frugal] if self._aligned else [False]
+        pendings = [None, False, True][:: 1 if frugal else -1] if self._core.wide else [None]
+        return sorted(
+            starmap(_Style, product(groupings, bulks, pendings)),
+            key=lambda style: (
+                groupings.index(style.grouping)
+                + bulks.index(style.in_bulk)
+                + pendings.index(style.pending)
+            ),
+        )
 
     def _select(self, function: Function, bulk: Bulk, goal: Goal) -> Selection:
         wide = self._core.wide
@@ -89,6 +104,17 @@ class Thumb(Target):
         selector = ThumbSelector(goal, self._choices[goal], wide, self._aligned, bulk)
         return selector.select(function, walks)
 
+    def _improve(self, selection: Selection, style: _Style, goal: Goal) -> Selection:
+        wide, frugal = self._core.wide, is_frugal(goal)
+        selection.spared = frugal << LR  # so that it may call shared code
+        readers = prune(selection)
+        if wide:
+            fuse(selection, readers, goal)
+        tighten(selection)
+        if style.grouping:
+            group_loads(selection, self.registers, style.grouping, wide and not frugal)
+        return selection
+
     def may_call(self, body: list[Node]) -> bool:
         return may_call(body, self._core)
 
@@ -97,11 +123,11 @@ class Thumb(Target):
         frame = Frame(allocation, core, goal)
         prologue, epilogue = frame.ends()
         body = frame.body()
-        if core.wide and goal.cycles_per_byte < 1:
+        if core.wide and not is_frugal(goal):
             body = rewrite(body, lambda run: peephole.hoist_loads(run, core))
         body = rewrite(body, lambda run: peephole.narrow(run, core))
         body = rewrite(body, lambda run: peephole.join_transfers(run, core, goal))
-        if core.straddling and goal.cycles_per_byte >= 1:
+        if core.straddling and is_frugal(goal):
             peephole.lead_with_narrow(body)
         return [*prologue, *body, *epilogue]
 

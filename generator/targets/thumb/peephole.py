@@ -154,7 +154,7 @@ def _joined(first: Instruction, second: Instruction, core: Core) -> Instruction 
         form, offset = memory.pair(stores), min(first.number, second.number)
         if abs(first.number - second.number) != WORD or not form.encodes(offset):
             return None
-        if pointer == first.results:
+        if not stores and pointer[0] in words:  # which an early Cortex-M3 may get wrong
             return None
         words = words if offset == first.number else words[::-1]
     else:
