@@ -217,6 +217,8 @@ class _Spiller:
         variables = {carry.value for carry in carried}
         carried += [Carry(each, each, each) for each in cycle.at_head if each not in variables]
         held, evicted = self.rehearse(cycle, carried)
+        if self.may_fold:  # a constant that cannot stay for a whole pass is better an immediate
+            held = [each for each in held if each.value not in evicted & self.recipes.keys()]
         for carry in carried:
             if carry.value in evicted and carry.value in self.state.resident:
                 self.save(carry.value)  # once, instead of in every pass
