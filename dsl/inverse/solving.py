@@ -74,7 +74,7 @@ class Solver:
             verdict = self._try(system, knowledge)
             if verdict.solution:
                 return
-            has_collision |= verdict.has_collision
+            has_collision |= verdict.has_collision and _is_steered_freely(system, knowledge)
         raise StuckError(has_collision)
 
     def _try(self, system: System, knowledge: Knowledge) -> _Verdict:
@@ -102,6 +102,15 @@ class Solver:
             copies[node] = self._recorder.copy(node, [copies.get(o, o) for o in node.operands])
         for word, value, positions in solution.findings:
             knowledge.learn(words[word], copies.get(value, value), positions)
+
+
+def _is_steered_freely(system: System, knowledge: Knowledge) -> bool:
+    """A collision proves nothing if it needs a value that a computed word might never take."""
+    graph = knowledge.graph
+    gates = (node for node in system.nodes if node.op not in _LINEAR)
+    inputs = (bit for node in gates for bit in graph.inputs(node, system.nodes[node]))
+    homes = (graph.homes[bit][0] for bit in inputs)
+    return all(home in system.nodes or home not in graph.order for home in homes)
 
 
 def _solve(problem: Problem) -> _Verdict:

@@ -149,6 +149,10 @@ def test_the_statement_that_loses_information_is_blamed(body, detail):
     assert_refused(spec(body, DECLARATIONS), message, "`--only encrypt`")
 
 
+def test_no_loss_is_claimed_on_the_strength_of_a_value_that_never_occurs():
+    assert_refused(spec("@x[3:0] &= (y[3:0] | ~y[3:0])"), "may lose information")
+
+
 def test_the_blame_reaches_into_a_function():
     function = "fn f(a: u16, b: u16) -> u16 {\n a ^= b\n @a >>= 1\n return a + b\n}"
     assert_refused(spec("x = f(x, y)", function), "loses information")
