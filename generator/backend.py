@@ -19,6 +19,10 @@ class Goal:
 
     cycles_per_byte: float
 
+    @property
+    def favours_size(self) -> bool:
+        return self.cycles_per_byte > 1
+
     def weigh(self, cost: Cost) -> float:
         return cost.cycles + self.cycles_per_byte * cost.size
 

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from lwcgen.generator.analysis.forms import ONE, ONE_ATOM, ZERO, Bits, Form
 from lwcgen.generator.plan.flat import Constant, substitute
-from lwcgen.generator.plan.ir import Address, Kind, Operation, Value
+from lwcgen.generator.plan.ir import Address, Kind, Operation, Table, Value
 from lwcgen.generator.planner.linear.basis import Span
 from lwcgen.generator.planner.linear.problem import (
     Block,
@@ -84,6 +84,11 @@ class Line:
         operation = Operation(kind, results, tuple(operands), number, address, note=self.note)
         self.operations.append(operation)
         return results
+
+    def look_up(self, index: Value, table: Table) -> Value:
+        result = self.emit(Kind.LOOKUP, index)
+        self.operations[-1].table = table
+        return result
 
     def add_constant(self, value: Value, number: int, site: Hashable) -> Value:
         if isinstance(value, Constant):

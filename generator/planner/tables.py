@@ -5,6 +5,7 @@ from functools import cache
 from typing import TypeVar
 
 from lwcgen.generator.analysis.forms import ZERO
+from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Kind, Value
 from lwcgen.generator.planner.builder import Builder, Want
 from lwcgen.generator.planner.cells import Cell, Layout, chunks
@@ -14,6 +15,8 @@ from lwcgen.generator.planner.recipe import Recipe
 from lwcgen.generator.planner.words import select, split
 
 T = TypeVar("T")
+
+_CELLS_FOR_A_LOOP = 4
 
 
 def paired_layout(cells: Sequence[Cell], recipe: Recipe, limb_bits: int) -> Layout:
@@ -76,6 +79,9 @@ def look_up_layer(
         for cell in cells:
             _look_up_wide(builder, cell, site)
         return
+    if not fused and builder.solver.costs.goal.favours_size and _fill_limbs(cells, layout, width):
+        _look_up_in_turn(builder, cells, layout, site)
+        return
     per_index = max(min(recipe.table_bits, width) // size, 1)
     # An index that has a limb to itself is made clean now, which saves masking it later.
     clean = [len(group) <= per_index and None not in group for group in layout]
@@ -92,6 +98,31 @@ def look_up_layer(
             builder.hold(value, atoms, zeros, lookup=Lookup(slot * size, entries, name))
     if not fused:
         _collect(builder, cells, layout, site)
+
+
+def _fill_limbs(cells: Sequence[Cell], layout: Layout, width: int) -> bool:
+    """Whether every limb is full of enough cells of one S-box to repay a loop."""
+    size, table = len(cells[0].inputs), cells[0].table
+    alike = all(cell.table == table and len(cell.outputs) == size for cell in cells)
+    full = all(None not in group and len(group) * size == width for group in layout)
+    return alike and full and width >= _CELLS_FOR_A_LOOP * size
+
+
+def _look_up_in_turn(
+    builder: Builder, cells: Sequence[Cell], layout: Layout, site: Hashable
+) -> None:
+    """Turns each limb past one look-up a cell at a time, so that all the steps are alike."""
+    size, line, word = len(cells[0].inputs), builder.line, builder.new_word()
+    table = table_of(cells[0].table, cells[0].name)
+    values = builder.demand(table_wants([cell.inputs for cell in cells], layout), site)
+    for value, atoms in zip(values, table_wants([c.outputs for c in cells], layout), strict=True):
+        for _ in range(builder.limb_bits // size):
+            image = line.look_up(line.emit(Kind.AND, value, Constant(~(-1 << size))), table)
+            rest = line.emit(Kind.SHR, value, number=size)
+            value = line.emit(
+                Kind.OR, rest, line.emit(Kind.SHL, image, number=builder.limb_bits - size)
+            )
+        builder.hold(value, atoms, word=word)
 
 
 def _indices(
@@ -140,11 +171,8 @@ def _look_up_wide(builder: Builder, cell: Cell, site: Hashable) -> None:
     def page(first: int, index_bits: int, shift: int) -> Value:
         if index_bits == width:
             entries = cell.table[first : first + (1 << width)]
-            value = line.emit(Kind.LOOKUP, low)
-            line.operations[-1].table = table_of(
-                (entry >> shift & ~(-1 << width) for entry in entries), cell.name
-            )
-            return value
+            limbs = (entry >> shift & ~(-1 << width) for entry in entries)
+            return line.look_up(low, table_of(limbs, cell.name))
         bit = index_bits - 1
         halves = page(first, bit, shift), page(first + (1 << bit), bit, shift)
         return select(builder, high[bit // width - 1], bit % width, *halves)

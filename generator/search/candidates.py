@@ -133,7 +133,7 @@ class Workshop:
         if not self._objective.only_speed:
             yield Rolling(tight=True)
             yield Rolling(tight=True, whole_passes=True)
-        small = draft.costs.goal.cycles_per_byte > 1
+        small = draft.costs.goal.favours_size
         period = draft.roller.longest_period
         longest = _LONGEST_UNROLLED_BODY // (1 if is_cipher and not small else 3)
         for factor in _FACTORS[: 1 if small else None]:

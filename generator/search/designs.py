@@ -121,7 +121,7 @@ class Drafter:
     def _score(self, merit: Merit) -> float:
         """Under a budget, each goal explores its own end of the trade-off."""
         if self._objective.has_budget:
-            score = merit.flash if self._planner.costs.goal.cycles_per_byte > 1 else merit.work
+            score = merit.flash if self._planner.costs.goal.favours_size else merit.work
         else:
             score = self._objective.score(merit)
         return score * (2 if merit.ram > _ROOMY_KEY_BYTES else 1)
@@ -140,7 +140,7 @@ class Drafter:
             return self._score(self.merit(design, with_schedules=not objective.only_speed))
 
         records, tuned = self._records, []
-        for recipe in sorted(knobs.starts(objective.only_speed), key=score):
+        for recipe in sorted(knobs.starts(self._planner.costs.goal), key=score):
             if score(recipe) > _WORTH_TUNING * records.get(direction, inf):
                 break
             for settings in knobs.turns(recipe, objective.only_speed):

@@ -29,7 +29,7 @@ class Draft:
     @cached_property
     def rolled(self) -> dict[Hashable, float]:
         """The bytes of its code and of each table, under keys that equal ones share."""
-        rolling = Rolling(tight=self.costs.goal.cycles_per_byte > 1)
+        rolling = Rolling(tight=self.costs.goal.favours_size)
         body = finish(self.roller, rolling, Role.ENCRYPT, self.costs.limb_bits).body
         code = self.costs.bytes_of(body)
         return {fingerprint(body): code} | {table: table.size for table in tables_of(body)}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from lwcgen.generator.analysis.traits import Traits
+from lwcgen.generator.backend import FASTEST, Goal
 from lwcgen.generator.backends import CACHED
 from lwcgen.generator.options import Options
 from lwcgen.generator.planner.recipe import Recipe, Technique
@@ -29,20 +30,23 @@ class Knobs:
         self._keyed = keyed
         self._table_bits = (options.table_bits or 8) * allows_tables(options)
 
-    def starts(self, only_speed: bool) -> list[Recipe]:
+    def starts(self, goal: Goal) -> list[Recipe]:
         """A plain recipe for each technique that stands a chance, or for the one asked for."""
         traits, bits = self._traits, self._table_bits
         narrow = traits.cell_bits <= _WIDEST_CIRCUIT and traits.fan_in <= _DENSEST_SLICED
         huge = traits.block_bits > _LARGEST_FUSED and (
             traits.word_operations or traits.cell_bits < 8
         )
-        tables = Recipe(Technique.TABLES, bits, share_tables=not only_speed)
+        tables = Recipe(Technique.TABLES, bits, share_tables=goal != FASTEST)
+        if goal.favours_size and traits.cell_bits:
+            narrowest = self._options.table_bits or min(bits, traits.cell_bits)
+            tables = replace(tables, fused=False, table_bits=narrowest)
         recipes = [
             (Recipe(Technique.WORDS, bits), True),
             (tables, bits and (traits.cell_bits or traits.mixes_bits) and not huge),
             (
-                replace(tables, as_written=True),
-                bits and traits.mixes_bits and (traits.word_operations or not only_speed),
+                replace(tables, as_written=True, fused=True),
+                bits and traits.mixes_bits and (traits.word_operations or goal.favours_size),
             ),
             (Recipe(Technique.SLICED, bits), traits.cell_bits and (narrow or not bits)),
         ]
@@ -56,7 +60,8 @@ class Knobs:
         if sliced and not only_speed:
             yield [{"drifting": False}]
         if tables and cell_bits:
-            yield [{"fused": False, "early_keys": early} for early in sorted({False, self._keyed})]
+            early = [{"fused": False, "early_keys": True}] if self._keyed else []
+            yield [{"fused": not recipe.fused}, *early]
         if tables and recipe.layered and 0 < 2 * cell_bits <= self._limb_bits:
             yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}]
         may_narrow = recipe.table_bits and not (self._options.table_bits or only_speed)
