@@ -43,8 +43,8 @@ RECORDS = """\
 Cycles are those of `--profile speed`, and flash that of `--profile size`. A ratio is ours over the
 best of all FELICS implementations, so less than 1 beats the record. `mean` is the geometric mean of
 the ratios; `goal` and `limit` are what the project aims at for the mean and for the worst."""
-SCENARIO = """\
-## Scenario {number}: {title}
+SCENARIO_TABLES = """\
+## Scenarios
 
 Each cell is flash / RAM / cycles, of the profile with the best figure of merit on that device. The
 FELICS row is its published implementation with the best figure of merit among FELICS's own. Its
@@ -92,8 +92,9 @@ def _page(implementations: Mapping[str, Implementation], scores: list[Score]) ->
     for device in devices:
         yield f"### {device.name}: ours / record (ratio)"
         yield _record_table([score for score in scores if score.record.arch == device.arch])
+    yield SCENARIO_TABLES
     for number in SCENARIOS:
-        yield SCENARIO.format(number=number, title=TITLES[number])
+        yield f"### Scenario {number}: {TITLES[number]}"
         yield _scenario_table(implementations, devices, number)
 
 

@@ -38,6 +38,7 @@ def test_a_point_is_compared_on_its_schedules_and_128_bytes_each_way():
     assert point_ratio(point, quick=True) == cycles / (300 + 16 * 30)
 
 
+@pytest.mark.matrix
 def test_the_triathlon_page_sets_our_figures_beside_the_records(tmp_path):
     assert triathlon.main([str(tmp_path / "page.md"), *SPECK]) == 0
     page = (tmp_path / "page.md").read_text()

@@ -11,9 +11,7 @@ from lwcgen.toolchain.platforms import MICROCONTROLLERS
 
 SAMPLE = [
     ("present80", "avr", "speed"),
-    ("rc5_20", "avr", "size"),
     ("simon48_72", "msp430", "speed"),
-    ("hight", "msp430", "size"),
     ("aes128", "cortex-m3", "speed"),
     ("speck32_64", "cortex-m3", "size"),
     ("speck96_96", "cortex-m0", "speed"),
@@ -60,8 +58,9 @@ def test_other_avr_parts(tmp_path, mcu):
     assert_as_predicted(manifest, harness)
 
 
-@pytest.mark.parametrize("key", [None, vectors("aes128")[-1].key])
-def test_avr_tables_and_baked_keys_work_on_both_sides_of_64_kb(key):
+@pytest.mark.parametrize("baked", sampled([(False,)], (False, True)))
+def test_avr_tables_and_baked_keys_work_on_both_sides_of_64_kb(baked):
+    key = vectors("aes128")[-1].key if baked else None
     _, subject = built("aes128", "avr", profile="speed", key=key)
     roots = [subject.symbols[name] for name in subject.having(*CORE, *BAKED.values())]
     for origin in (0xFD80, 0xFF02, 0x18000):

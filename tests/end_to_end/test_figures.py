@@ -1,0 +1,29 @@
+"""No figure may get worse than figures.csv has it. `make figures` records better ones."""
+
+from pathlib import Path
+
+import pytest
+
+from lwcgen.bench.scoreboard import read_saved
+from lwcgen.bench.scores import METRICS, Entry, entries, figures_of
+
+RECORDED = read_saved(Path(__file__).with_name("figures.csv"))
+
+SAMPLE = [
+    Entry("present80", "avr", "speed"),
+    Entry("speck64_96", "avr", "size"),
+    Entry("speck64_96", "cortex-m3", "speed"),
+]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [pytest.param(e, marks=() if e in SAMPLE else pytest.mark.matrix) for e in entries()],
+    ids=str,
+)
+def test_no_figure_got_worse(entry):
+    assert (*entry, METRICS[entry.profile][0]) in RECORDED, "`make figures` records it"
+    figures = figures_of(entry, quick=False)
+    for metric in METRICS[entry.profile]:
+        assert figures.metric(metric) <= RECORDED[*entry, metric], metric
+    assert not figures.buys_speed_with_memory
