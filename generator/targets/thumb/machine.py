@@ -85,7 +85,8 @@ class Thumb(Target):
         frugal = is_frugal(goal)
         groupings = [0.0, 1.0] if frugal else [1.0, 0.5, 2.0]
         bulks = [frugal, not frugal] if self._aligned else [False]
-        pendings = [None, False, True][:: 1 if frugal else -1] if self._core.wide else [None]
+        pendings: list[bool | None] = [None, False, True] if frugal else [True, False, None]
+        pendings = pendings if self._core.wide else [None]
         return sorted(
             starmap(_Style, product(groupings, bulks, pendings)),
             key=lambda style: (
