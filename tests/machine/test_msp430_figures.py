@@ -121,3 +121,13 @@ def test_a_file_built_for_another_cpu_says_so(tmp_path):
     library = linked(FASTEST, rounds(4, 3, 1, add_rotate_xor, limb_bits=16))
     with pytest.raises(BuildError, match="This file is for an MSP430"):
         assemble(library, platform_for("cortex-m3"), tmp_path)
+
+
+def test_a_table_of_odd_size_is_not_padded(measured):
+    code, table = Writer(8), Table((3, 1, 4, 1, 5), 1, "constants")
+
+    def step(state):
+        return code.xor(state, code.load(table, [0], (1,)))
+
+    figures, _ = measured(SMALLEST, code.finish(code.loop(5, code.load(Buffer.BLOCK, [0]), step)))
+    assert figures.flash_bytes % 2

@@ -1,7 +1,7 @@
 """The MSP430 as a `Target`."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.allocate import Allocation
@@ -72,6 +72,10 @@ class Msp430(Target):
 
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
         return frame.finish(allocation)
+
+    def padding(self, code: Sequence[Sequence[Line]], data_alignment: int, data_bytes: int) -> int:
+        """Tables follow the code, which ends at an even address."""
+        return 0
 
     def detour(self, beginning: list[Instruction]) -> list[Instruction]:
         return frame.detour(beginning)
