@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.emitted import TOY, contents, write_toy
 
 from lwcgen.cli import main
+from lwcgen.generator.architectures import ARCHITECTURES, Part
 from lwcgen.toolchain.manifest import read_manifests
 
 COMMAND = ["toy.lwc", "--arch", "avr", "--lang", "c"]
@@ -104,12 +106,11 @@ def test_a_failure_leaves_earlier_output_as_it_was(capsys, tmp_path, text, words
     assert contents(Path("out")) == before
 
 
-def test_the_memory_of_the_part_is_a_budget(capsys):
-    small = [*COMMAND, "--mcu", "attiny85", "-o", "out", "--only", "encrypt", "--word-width", "8"]
-    assert main([*small, "-D", "ROUNDS=300", "--schedule", "stored"]) == 1
-    assert (
-        "attiny85 has 8,192 bytes of flash and 512 of RAM, and nothing" in capsys.readouterr().err
-    )
+def test_the_memory_of_the_part_is_a_budget(capsys, monkeypatch):
+    tiny = replace(ARCHITECTURES["avr"], parts=(Part("attiny85", 64, 512),))
+    monkeypatch.setitem(ARCHITECTURES, "avr", tiny)
+    assert main([*COMMAND, "--only", "encrypt", "--word-width", "8"]) == 1
+    assert "attiny85 has 64 bytes of flash and 512 of RAM, and nothing" in capsys.readouterr().err
 
 
 def test_warnings_go_to_standard_error(capsys):
@@ -118,7 +119,7 @@ def test_warnings_go_to_standard_error(capsys):
     assert "lwcgen toy.lwc -D ROUNDS=3 --arch avr" in Path("out/toy.h").read_text()
 
 
-@pytest.mark.parametrize("lang", ["c", "llvm"])
+@pytest.mark.parametrize("lang", ["c", pytest.param("llvm", marks=pytest.mark.matrix)])
 def test_output_is_the_same_in_any_folder_and_with_any_hash_seed(lang):
     for seed in "12":
         Path(seed).mkdir()

@@ -31,7 +31,9 @@ def selftest(emitted, *flags, origin=None):
 
 @pytest.mark.parametrize("lang", ["asm", "c", "llvm"])
 @pytest.mark.parametrize("arch", MICROCONTROLLERS)
-@pytest.mark.parametrize("key", [None, SECRET], ids=["scheduled", "baked"])
+@pytest.mark.parametrize(
+    "key", [pytest.param(None, marks=pytest.mark.matrix), SECRET], ids=["scheduled", "baked"]
+)
 def test_the_selftest_passes(tmp_path, arch, lang, key):
     assert selftest(emit(tmp_path, arch=arch, lang=lang, key=key), *STRICT) == 0
 

@@ -19,7 +19,7 @@ def encryption_cycles(emitted, level):
     return cycles
 
 
-@pytest.mark.parametrize(("instance", "most"), [("speck64_128", 1240), ("hight", 2767)])
+@pytest.mark.parametrize(("instance", "most"), [("speck64_128", 1240), ("hight", 2100)])
 def test_c_stays_near_the_assembly_records_on_avr(tmp_path, instance, most):
     emitted = emit(tmp_path, instance, arch="avr", lang="c", profile="speed", only="encrypt")
     assert encryption_cycles(emitted, "-O2") <= most
@@ -40,7 +40,7 @@ def test_c_is_within_a_quarter_of_the_records_on_avr(tmp_path):
     ratios = {"-O2": [], "-Os": []}
     for record in records():
         if (record.arch, record.metric) == ("avr", "encrypt_cycles"):
-            options = {"arch": "avr", "lang": "c", "profile": "speed", "aligned": True}
+            options = {"arch": "avr", "lang": "c", "profile": "speed", "only": "encrypt"}
             emitted = emit(tmp_path / record.instance, record.instance, **options)
             cycles = {level: encryption_cycles(emitted, level) for level in ratios}
             print(

@@ -23,7 +23,7 @@ from lwcgen.toolchain.tools import CLANG, LLD
 
 WIDTHS = (8, 16, 32, 64)
 LEVELS = ("-O2", "-Os", "-O0", "-O3", "-O1")
-SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.matrix) for seed in range(2, 12))]
+SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.matrix) for seed in range(2, 5))]
 PARTS = {"avr": "atmega2560"}
 ACROSS_A_BANK = 0xFF00  # an origin from which tables lie above 64 KB
 

@@ -9,7 +9,7 @@ from support.emitted import STRICT, emit
 from lwcgen.toolchain.platforms import MICROCONTROLLERS
 from lwcgen.toolchain.simulator import Simulator
 
-QUICK = ("toy_odd_widths", "toy_words48", "xtea")
+QUICK = ("toy_one_byte", "toy_words24")
 ENTRIES = [
     pytest.param(each, id=each.name, marks=() if each.name in QUICK else pytest.mark.matrix)
     for each in CORPUS

@@ -64,7 +64,8 @@ def write_toy(folder, text=TOY, name="toy.lwc"):
 
 
 def emit(directory, spec=None, instance=None, prefix=None, **options):
-    """`spec` is a path or a bundled name; by default it is the toy."""
+    """`spec` is a path or a bundled name; by default it is the toy, with little to search."""
+    options = options if spec else {"technique": "words", "unroll": 1, **options}
     cipher = dsl.load(spec, instance) if spec else dsl.loads(TOY, "toy.lwc")
     request = make_request(cipher, Options(**options), prefix, directory)
     return Emitted(cipher, directory, generate(request).manifest)
