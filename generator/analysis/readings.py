@@ -65,8 +65,9 @@ class Readings:
             self.saved = [self.key.forms.bits(each.saved) for each in running]
             self.running = [_read_key([r.schedule, r.routine.nodes], r.routine) for r in running]
         self.of = cache(self._read)
+        self.traits = cache(self._traits)
 
-    def traits(self, direction: int) -> Traits:
+    def _traits(self, direction: int) -> Traits:
         return traits_of(
             self.of(direction, False),
             self.of(direction, True),

@@ -132,6 +132,7 @@ class Workshop:
         yield Rolling()
         if not self._objective.only_speed:
             yield Rolling(tight=True)
+        if not (self._objective.only_speed or is_cipher):
             yield Rolling(tight=True, whole_passes=True)
         small = draft.costs.goal.favours_size
         period = draft.roller.longest_period
