@@ -130,7 +130,7 @@ class Drafter:
         """The best recipe of each technique that is in the running, found one knob at a time."""
         objective = self._objective
         traits = self._readings.traits(direction)
-        knobs = Knobs(objective.options, traits, self._planner.costs.limb_bits, self._keyed)
+        knobs = Knobs(objective.options, traits, self._planner.costs, self._keyed)
 
         @cache
         def score(recipe: Recipe) -> float:
@@ -140,7 +140,7 @@ class Drafter:
             return self._score(self.merit(design, with_schedules=not objective.only_speed))
 
         records, tuned = self._records, []
-        for recipe in sorted(knobs.starts(self._planner.costs.goal), key=score):
+        for recipe in sorted(knobs.starts(), key=score):
             if score(recipe) > _WORTH_TUNING * records.get(direction, inf):
                 break
             for settings in knobs.turns(recipe, objective.only_speed):

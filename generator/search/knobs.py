@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from lwcgen.generator.analysis.traits import Traits
-from lwcgen.generator.backend import FASTEST, Goal
+from lwcgen.generator.backend import FASTEST
 from lwcgen.generator.backends import CACHED
+from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
+from lwcgen.generator.plan.ir import Kind
 from lwcgen.generator.planner.recipe import Recipe, Technique
 
 _WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
@@ -23,21 +25,26 @@ def allows_tables(options: Options) -> bool:
 
 
 class Knobs:
-    def __init__(self, options: Options, traits: Traits, limb_bits: int, keyed: bool) -> None:
+    def __init__(self, options: Options, traits: Traits, costs: Costs, keyed: bool) -> None:
         self._options = options
         self._traits = traits
-        self._limb_bits = limb_bits
+        self._limb_bits = costs.limb_bits
+        self._goal = costs.goal
+        # Where a rotation is free, a table of its own would only take a register for its address.
+        self._rotates_freely = costs.of_shift(Kind.ROTL, 1, costs.limb_bits // 2) < costs.step
         self._keyed = keyed
         self._table_bits = (options.table_bits or 8) * allows_tables(options)
 
-    def starts(self, goal: Goal) -> list[Recipe]:
+    def starts(self) -> list[Recipe]:
         """A plain recipe for each technique that stands a chance, or for the one asked for."""
-        traits, bits = self._traits, self._table_bits
+        traits, bits, goal = self._traits, self._table_bits, self._goal
         narrow = traits.cell_bits <= _WIDEST_CIRCUIT and traits.fan_in <= _DENSEST_SLICED
         huge = traits.block_bits > _LARGEST_FUSED and (
             traits.word_operations or traits.cell_bits < 8
         )
-        tables = Recipe(Technique.TABLES, bits, share_tables=goal != FASTEST)
+        tables = Recipe(
+            Technique.TABLES, bits, share_tables=goal != FASTEST or self._rotates_freely
+        )
         if goal.favours_size and traits.cell_bits:
             narrowest = self._options.table_bits or min(bits, traits.cell_bits)
             tables = replace(tables, fused=False, table_bits=narrowest)
@@ -69,7 +76,7 @@ class Knobs:
             yield [{"table_bits": cell_bits or 4}]
         if not sliced and min(self._traits.narrowest, cell_bits or 64) < self._limb_bits:
             yield [{"packed": False, "pairing": 1}]
-        if tables:
+        if tables and not self._rotates_freely:
             yield [{"share_tables": not recipe.share_tables}]
         if sliced and self._keyed:
             yield [{"early_keys": True}]
