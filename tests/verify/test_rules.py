@@ -135,6 +135,17 @@ def test_the_idioms_of_a_carry_give_what_plain_additions_give(seed):
     assert holds(*(meaning(short) == meaning(plain) for short, plain in sorted(pairs)))
 
 
+def test_adding_a_masked_copy_is_a_conditional_shift():
+    graph = Graph()
+    word, (mask, other) = (*graph.unknown("x", 4), 1, 0), graph.unknown("m", 2)
+    masked = words.and_(graph, word, (mask,) * len(word))
+    carries = (0, mask, graph.and_(mask, other), other, graph.and_(mask ^ 1, other))
+    sums = [(Adder(graph).add(word, masked, c), words.add(graph, word, masked, c)) for c in carries]
+    bits = partial(vector, meanings(graph))
+    assert [short != plain for short, plain in sums] == [True, True, True, False, False]
+    assert holds(*(bits(sum(short, ())) == bits(sum(plain, ())) for short, plain in sums))
+
+
 def test_a_wide_sum_by_comparisons_is_the_very_chain_that_a_carry_flag_gives():
     graph = Graph()
     adder = Adder(graph)

@@ -113,17 +113,17 @@ class Graph:
                     pending.append(operand >> 1)
         return sorted(seen)
 
-    def _exclusive(self, a: Bit, b: Bit) -> bool:
-        """Whether the two are plainly never set together, as under a mask and its complement."""
-        factors = self._factors(b)
-        return any(factor ^ 1 in factors for factor in self._factors(a))
-
-    def _factors(self, bit: Bit) -> Word:
+    def factors(self, bit: Bit) -> Word:
         """Bits that are set whenever `bit` is."""
         operands = self.operands[bit >> 1]
         if not bit & 1 and self.kinds[bit >> 1] is Kind.MUX and operands[2] == 0:
             return (bit, operands[0], operands[1])
         return (bit,)
+
+    def _exclusive(self, a: Bit, b: Bit) -> bool:
+        """Whether the two are plainly never set together, as under a mask and its complement."""
+        factors = self.factors(b)
+        return any(factor ^ 1 in factors for factor in self.factors(a))
 
     def _column(self, table: Table, number: int, index: Word) -> Bit:
         column = table.columns[number]

@@ -40,11 +40,23 @@ class Adder:
     def add(self, a: Word, b: Word, carry: Bit) -> Sum:
         if carry == 1 or max(*a, *b, carry) < 2:
             return words.add(self._graph, a, b, carry)
+        if doubled := self._double_if(a, b, carry):
+            return doubled
         readings = product(self._readings(a), self._readings(b))
         total = next(filter(None, (self._merge(*pair, carry) for pair in readings)))
         if not carry:
             self._operands[total.word] = (a, b, total)
         return total
+
+    def _double_if(self, word: Word, masked: Word, carry: Bit) -> Sum | None:
+        """Adding a word to itself under a mask is a conditional shift, with no chain of carries."""
+        graph = self._graph
+        for mask in graph.factors(max(masked)):
+            if (not carry or mask in graph.factors(carry)) and all(
+                bit == graph.and_(mask, whole) for bit, whole in zip(masked, word, strict=True)
+            ):
+                return Sum(words.choose(graph, mask, (carry, *word[:-1]), word), (carry, *masked))
+        return None
 
     def _readings(self, word: Word) -> list[_Terms]:
         """The ways to see a word as terms; the last is as itself, which always serves."""

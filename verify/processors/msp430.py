@@ -183,6 +183,8 @@ def rrc_swpb_rra_sxt(cpu: Msp430, o: int, b: int, m: int, r: int) -> None:
 def two_operands(cpu: Msp430, o: int, s: int, a: int, b: int, m: int, d: int) -> None:
     if o < MOV or o == DADD or (a and d == CG):
         raise UnsupportedError("is an instruction that the proof does not know")
+    if s == PC and (m == INDIRECT or (m == REGISTER and a)):
+        raise UnsupportedError("reads the program counter midway, which simulators disagree on")
     if d == SR and not a and o not in (MOV, BIC, BIS, BIT, CMP):
         raise UnsupportedError("writes its result and its flags to the status register at once")
     source = cpu.source(s, m, _width(b))

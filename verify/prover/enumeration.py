@@ -41,10 +41,11 @@ def _steering_inputs(circuit: Circuit) -> int:
         if gate.table:
             steering |= supports[gate.first]
             continue
-        by_condition, by_arms = steering | needs[0], steering | needs[1] | needs[2]
+        # The two sides of an AND look alike, but a mask is the one that many gates share.
+        by_condition, by_arms = needs[0] & ~steering, (needs[1] | needs[2]) & ~steering
         condition_uses, arm_uses = (uses[form & -2] for form in gate.operands[:2])
-        cheaper = (by_condition.bit_count(), -condition_uses) <= (by_arms.bit_count(), -arm_uses)
-        steering = by_condition if cheaper else by_arms
+        cheaper = by_condition.bit_count() * arm_uses <= by_arms.bit_count() * condition_uses
+        steering |= by_condition if cheaper else by_arms
     return steering
 
 
