@@ -1,4 +1,4 @@
-"""Plans a key schedule: it runs just far enough for each round key, lays it out and stores it."""
+"""Plans a key schedule, running it just far enough for each round key in turn."""
 
 from collections.abc import Hashable, Iterable, Sequence
 

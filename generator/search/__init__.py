@@ -25,8 +25,9 @@ from lwcgen.generator.variant import Variant
 
 Progress = Callable[[str], None]
 
-_DESIGNS = {"speed": 2, "balanced": 2, "size": 3}
-_LINKS = 4
+_DIRECTIONS = {None: (ENCRYPTION, DECRYPTION), "encrypt": (ENCRYPTION,), "decrypt": (DECRYPTION,)}
+_DESIGNS = {"speed": 2, "balanced": 2, "size": 3}  # to compile, for each goal
+_LINKS = 4  # under a budget, where a few bytes may decide
 
 
 @contextmanager
@@ -49,9 +50,7 @@ def search(cipher: Cipher, options: Options, progress: Progress | None = None) -
     """
     backend = backend_for(options)
     objective = Objective(options)
-    wanted = {None: [ENCRYPTION, DECRYPTION], "encrypt": [ENCRYPTION], "decrypt": [DECRYPTION]}[
-        options.only
-    ]
+    wanted = _DIRECTIONS[options.only]
     roles = (Role.ENCRYPT, Role.DECRYPT) if cipher.key else (Role.PERMUTE, Role.UNPERMUTE)
     blocks = max(MESSAGE_BYTES // cipher.block_bytes, 1)
     workshop = Workshop(backend, objective, [roles[direction] for direction in wanted], blocks)

@@ -17,13 +17,13 @@ from lwcgen.generator.search.knobs import Knobs, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
 from lwcgen.generator.search.schedules import Schedules
 
-_WORTH_TUNING = 1.7  # times the best technique's score
+# How far behind the best estimate a rival may be. Cycles are easier to foresee than bytes.
+_WORTH_TUNING = 1.7
 _WORTH_A_CIRCUIT_SEARCH = 1.3
-_STILL_RUNNING = 1.2
-_WORTH_COMPILING = {
-    True: 1.06,
-    False: 1.4,
-}  # by whether only speed, which is easy to foresee, counts
+_WORTH_PAIRING_FOR_SPEED = 1.2
+_WORTH_COMPILING = 1.4
+_WORTH_COMPILING_FOR_SPEED = 1.06
+
 _ROOMY_KEY_BYTES = 640  # speed is not bought with a larger expanded key than this
 
 
@@ -71,7 +71,7 @@ class Drafter:
         shortlists = [self._shortlist(direction) for direction in wanted]
         if len(wanted) == 1:
             return [Design((each,), False) for each in shortlists[0]]
-        forced = self._objective.options.shared_schedule
+        forced = self._objective.options.shared_schedule and self._keyed
         designs = []
         if not forced:
             designs += [Design((a, b), False) for a in shortlists[0] for b in shortlists[1]]
@@ -99,10 +99,9 @@ class Drafter:
             front = pareto(designs, lambda design: merits[design][:3])
             return front[:: max(len(front) // count, 1)] + front[-1:]
         scores = {design: self._score(merit) for design, merit in merits.items()}
-        bar = min(scores.values()) * _WORTH_COMPILING[self._objective.only_speed]
-        return [each for each in sorted(designs, key=scores.__getitem__) if scores[each] <= bar][
-            :count
-        ]
+        margin = _WORTH_COMPILING_FOR_SPEED if self._objective.only_speed else _WORTH_COMPILING
+        best = sorted(designs, key=scores.__getitem__)[:count]
+        return [design for design in best if scores[design] <= margin * scores[best[0]]]
 
     def merit(self, design: Design, *, with_schedules: bool = True) -> Merit:
         drafts = [each.cipher for each in design.directions]
@@ -134,9 +133,8 @@ class Drafter:
 
         @cache
         def score(recipe: Recipe) -> float:
-            design = Design(
-                (self._direction(direction, recipe, _has_circuits(recipe), None),), False
-            )
+            draft = self._direction(direction, recipe, _has_circuits(recipe), None)
+            design = Design((draft,), False)
             return self._score(self.merit(design, with_schedules=not objective.only_speed))
 
         records, tuned = self._records, []
@@ -149,7 +147,7 @@ class Drafter:
             records[direction] = min(records.get(direction, inf), score(recipe))
             tuned.append(recipe)
         # Size depends on what the directions can share, which is not known yet.
-        margin = _STILL_RUNNING if objective.only_speed else _WORTH_TUNING
+        margin = _WORTH_PAIRING_FOR_SPEED if objective.only_speed else _WORTH_TUNING
         return [
             self._direction(direction, recipe, False, None)
             for recipe in sorted(tuned, key=score)

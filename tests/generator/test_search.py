@@ -66,7 +66,7 @@ def test_a_pinned_technique_is_used(technique, shared):
 
 def test_no_tables_means_no_secret_index_in_any_function():
     assert toy(technique="tables", profile="speed", unroll=1, shared_schedule=False).secret_lookups
-    assert not toy(tables="none").secret_lookups
+    assert not toy(tables="none", only="encrypt", profile="speed", unroll=1).secret_lookups
 
 
 def test_code_for_a_core_with_a_cache_has_no_secret_index_unless_asked():
@@ -78,24 +78,27 @@ def test_code_for_a_core_with_a_cache_has_no_secret_index_unless_asked():
 def test_table_bits_set_the_size_of_the_tables():
     for bits in (4, 8):
         assert (
-            f"of {bits} index bits" in toy(table_bits=bits, technique="tables").choices["encrypt"]
+            f"of {bits} index bits"
+            in toy(table_bits=bits, technique="tables", only="encrypt").choices["encrypt"]
         )
 
 
 def test_full_unrolling_leaves_no_loop():
-    assert toy(unroll="full", profile="size").choices["encrypt"].endswith("no loop")
+    assert (
+        toy(unroll="full", profile="speed", only="encrypt").choices["encrypt"].endswith("no loop")
+    )
 
 
 def test_one_direction_has_only_its_own_functions():
-    assert toy(only="decrypt").roles == (Role.DECRYPT_SCHEDULE, Role.DECRYPT)
+    assert toy(only="decrypt", technique="words").roles == (Role.DECRYPT_SCHEDULE, Role.DECRYPT)
 
 
 def test_a_baked_key_needs_no_schedule():
-    assert toy(key=bytes(range(4))).roles == (Role.ENCRYPT, Role.DECRYPT)
+    assert toy(key=bytes(range(4)), technique="words").roles == (Role.ENCRYPT, Role.DECRYPT)
 
 
 def test_keys_on_the_fly_take_no_more_room_than_the_key():
-    assert toy(schedule="on-the-fly").keys_bytes == 4
+    assert toy(schedule="on-the-fly", technique="words").keys_bytes == 4
 
 
 def test_a_flash_budget_is_spent_on_speed():
@@ -108,9 +111,10 @@ def test_a_flash_budget_is_spent_on_speed():
 @pytest.mark.parametrize("budget", ["max_flash", "max_ram", "max_cycles"])
 def test_an_impossible_budget_names_one_that_works(budget):
     with pytest.raises(LwcgenError, match="nothing fits") as refusal:
-        toy(only="encrypt", **{budget: 1})
+        toy(only="encrypt", technique="words", **{budget: 1})
     nearest = int(re.search(r"(\d+)$", str(refusal.value))[1])
-    assert toy(only="encrypt", **{budget: nearest}).roles == (Role.ENCRYPT_SCHEDULE, Role.ENCRYPT)
+    variant = toy(only="encrypt", technique="words", **{budget: nearest})
+    assert variant.roles == (Role.ENCRYPT_SCHEDULE, Role.ENCRYPT)
 
 
 def test_a_word_width_that_the_machine_lacks_is_refused():

@@ -1,0 +1,35 @@
+"""What the ATmega128 figures must never exceed, measured on simavr."""
+
+import pytest
+from support.devices import built
+from support.vectors import vectors
+
+from lwcgen.bench.harness import running
+from lwcgen.bench.subject import CORE
+
+FUNCTIONS = ("encrypt", "decrypt", "encrypt_schedule", "decrypt_schedule")
+
+
+@pytest.mark.parametrize(
+    ("instance", "limits"),
+    [
+        ("present80", (4000, 4200, 7500, 7500)),
+        ("speck64_128", (1040, 1190, 1750, 1750)),
+        ("aes128", (2832, 3700, 1900, 4000)),
+    ],
+)
+def test_cycles(instance, limits):
+    _, subject = built(instance, "avr", profile="speed")
+    with running(subject, subject.link(*CORE)) as harness:
+        harness.check(vectors(instance)[-1])
+    for function, limit in zip(FUNCTIONS, limits, strict=True):
+        assert max(call.cycles for call in harness.calls[function]) <= limit, function
+
+
+@pytest.mark.parametrize(("instance", "limit"), [("speck64_128", 520), ("rc5_20", 1200)])
+def test_flash(instance, limit):
+    _, subject = built(instance, "avr", profile="size")
+    image = subject.link(*CORE)
+    with running(subject, image) as harness:
+        harness.check(vectors(instance)[-1])
+    assert image.flash_bytes <= limit
