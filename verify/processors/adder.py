@@ -76,7 +76,8 @@ class Adder:
         zero = (0,) * (len(left.carries) - 1)
         a, b = (*wide, zero, zero)[:2]
         whole = words.add(graph, a, b, reduce(graph.xor, bits, 0))
-        self._terms[whole.word] = _Terms(wide, whole.carries[0], whole.carries)
+        if any(whole.carries[1:]):  # else the terms only fill each other's gaps, as in a rotation
+            self._terms[whole.word] = _Terms(wide, whole.carries[0], whole.carries)
         # The whole carries at most one into each place, so at most one of its three parts does.
         own = words.xor(graph, whole.carries, words.xor(graph, left.carries, right.carries))
         outgoing = [bit for bit in (left.carries[-1], right.carries[-1], own[-1]) if bit > 1]

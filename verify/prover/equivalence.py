@@ -1,6 +1,7 @@
 """Proves words of the code equal to words of the spec, or finds inputs where they are not."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 
 from lwcgen.verify.limits import Deadline, UndecidedError
@@ -41,8 +42,9 @@ class Equivalence:
                 # A bit that is almost always zero is not wrong until it reaches the state.
                 suspects = sorted(sweep.unproved, key=lambda pair: pair.spec < 2)
                 del suspects[_PAIRS_TO_SEPARATE:]
-                if witness := separate_pairs(graph, suspects, claim, self._key, self._deadline):
-                    return number, witness
+                with suppress(UndecidedError):  # the pair says more than the clock does
+                    if found := separate_pairs(graph, suspects, claim, self._key, self._deadline):
+                        return number, found
                 code, spec_bit = suspects[0]
                 raise UndecidedError(
                     f"a bit made at {graph.place(code)} looks like one made at "
