@@ -1,9 +1,9 @@
 """Keeps a key schedule's long-lived values in the expanded key instead of in registers."""
 
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from collections import defaultdict
-from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from lwcgen.generator.plan.flat import Constant, substitute
 from lwcgen.generator.plan.ir import Address, Buffer, Kind, Operation, Value
@@ -26,10 +26,7 @@ def reload_stored(line: list[Operation], limb_bits: int, distance: int) -> list[
                 and count - stores[operand][0] >= distance
             ):
                 fresh[operand] = Value(operand.name)
-                address = stores[operand][1]
-                result.append(
-                    Operation(Kind.LOAD, (fresh[operand],), (), 0, address, note=operation.note)
-                )
+                result.append(_load(fresh[operand], stores[operand][1], operation.note))
         result.append(substitute(operation, fresh))
         if operation.kind is Kind.STORE and operation.address:
             count += 1
@@ -66,6 +63,29 @@ def park(line: list[Operation], limb_bits: int) -> list[Operation]:
 
     A schedule that passes over its round keys several times thus works in place.
     """
+    homes = _homes(line, limb_bits)
+    result = []
+    reloaded: dict[Value, Value] = {}
+    for index, operation in enumerate(line):
+        for operand in dict.fromkeys(operation.operands):
+            if operand in homes and homes[operand].until == index:
+                reloaded[operand] = Value(operand.name)
+                result.append(_load(reloaded[operand], homes[operand].address, operation.note))
+        result.append(substitute(operation, reloaded))
+        result += [
+            Operation(Kind.STORE, (), (value,), address=homes[value].address, note=operation.note)
+            for value in operation.results
+            if value in homes
+        ]
+    return result
+
+
+class _Home(NamedTuple):
+    address: Address
+    until: int  # the operation that wants the value back
+
+
+def _homes(line: list[Operation], limb_bits: int) -> dict[Value, _Home]:
     times: dict[Value, list[int]] = defaultdict(list)
     for index, operation in enumerate(line):
         for value in (*operation.operands, *operation.results):
@@ -88,29 +108,15 @@ def park(line: list[Operation], limb_bits: int) -> list[Operation]:
         and operation.address
         and operation.address.size * 8 == limb_bits
     )
-    homes: dict[Value, Address] = {}
+    homes: dict[Value, _Home] = {}
     for value in sorted(waiting, key=lambda value: -waits[value][1]):
         found = bisect_right(busy, waits[value][1], key=lambda slot: slot[0])
         if found < len(busy):
-            _, offset, homes[value] = busy.pop(found)
-            entry = (times[value][0], offset, homes[value])
-            busy.insert(bisect_right(busy, entry[:2], key=lambda slot: slot[:2]), entry)
+            _, offset, address = busy.pop(found)
+            homes[value] = _Home(address, waits[value][1])
+            insort(busy, (times[value][0], offset, address), key=lambda slot: slot[:2])
+    return homes
 
-    result = []
-    reloaded: dict[Value, Value] = {}
-    for index, operation in enumerate(line):
-        memory = replace(operation, number=0, table=None, picks=())
-        for operand in dict.fromkeys(operation.operands):
-            if operand in homes and waits[operand][1] == index:
-                reloaded[operand] = Value(operand.name)
-                results, address = (reloaded[operand],), homes[operand]
-                result.append(
-                    replace(memory, kind=Kind.LOAD, results=results, operands=(), address=address)
-                )
-        result.append(substitute(operation, reloaded))
-        result += [
-            replace(memory, kind=Kind.STORE, results=(), operands=(value,), address=homes[value])
-            for value in operation.results
-            if value in homes
-        ]
-    return result
+
+def _load(value: Value, address: Address, note: str) -> Operation:
+    return Operation(Kind.LOAD, (value,), (), address=address, note=note)

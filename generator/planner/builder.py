@@ -1,25 +1,23 @@
-"""Writes a straight line of limb operations, keeping track of which limb holds which atom."""
+"""Keeps track of which limb holds which atom, and computes any limb that is asked for."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import count
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from lwcgen.generator.analysis.forms import ONE, ONE_ATOM, ZERO, Bits, Form
-from lwcgen.generator.plan.flat import Constant, substitute
-from lwcgen.generator.plan.ir import Address, Kind, Operation, Table, Value
-from lwcgen.generator.planner.linear.basis import Span
+from lwcgen.generator.plan.flat import Constant
+from lwcgen.generator.plan.ir import Kind, Operation, Value
+from lwcgen.generator.planner.line import Line
+from lwcgen.generator.planner.linear.inverse import Sums, invert
 from lwcgen.generator.planner.linear.problem import (
     Block,
     Lookup,
     Output,
     Problem,
     Source,
-    edges,
-    set_bits,
 )
 from lwcgen.generator.planner.linear.solve import Solver
 
@@ -53,65 +51,6 @@ class Keying:
     early: bool  # before a linear map rather than after it, where the map can be inverted
 
 
-class Line:
-    """The operations so far.
-
-    A round constant that happens to be zero must not make its round look different, so every limb
-    gets its XOR. Those at a `site` that never has a constant are dropped at the end.
-    """
-
-    def __init__(self) -> None:
-        self.note = ""
-        self.step = 0  # counts the demands
-        self.operations: list[Operation] = []
-        self._sites: dict[Operation, Hashable] = {}
-        self._busy_sites: set[Hashable] = set()
-
-    def emit(
-        self, kind: Kind, *operands: Value, number: int = 0, address: Address | None = None
-    ) -> Value:
-        return self.emit_word(kind, operands, 1, number, address)[0]
-
-    def emit_word(
-        self,
-        kind: Kind,
-        operands: Iterable[Value],
-        limbs: int,
-        number: int = 0,
-        address: Address | None = None,
-    ) -> tuple[Value, ...]:
-        results = tuple(Value() for _ in range(limbs))
-        operation = Operation(kind, results, tuple(operands), number, address, note=self.note)
-        self.operations.append(operation)
-        return results
-
-    def look_up(self, index: Value, table: Table) -> Value:
-        result = self.emit(Kind.LOOKUP, index)
-        self.operations[-1].table = table
-        return result
-
-    def add_constant(self, value: Value, number: int, site: Hashable) -> Value:
-        if isinstance(value, Constant):
-            return Constant(value.number ^ number)
-        result = self.emit(Kind.XOR, value, Constant(number))
-        self._sites[self.operations[-1]] = site
-        if number:
-            self._busy_sites.add(site)
-        return result
-
-    def finish(self) -> list[Operation]:
-        aliases: dict[Value, Value] = {}
-        finished = []
-        for operation in self.operations:
-            if operation in self._sites and self._sites[operation] not in self._busy_sites:
-                (result,), (operand, _) = operation.results, operation.operands
-                aliases[result] = alias = aliases.get(operand, operand)
-                alias.name = alias.name or result.name
-            else:
-                finished.append(substitute(operation, aliases))
-        return finished
-
-
 @dataclass(slots=True)
 class _Demand:
     """One wanted limb, split into what the held limbs give and what the key and constants do."""
@@ -122,6 +61,14 @@ class _Demand:
     rest: list[Form]
 
 
+class _Map(NamedTuple):
+    """Demands that draw on the same limbs."""
+
+    demands: list[_Demand]
+    limbs: list[Limb]
+    problem: Problem
+
+
 class Builder:
     def __init__(self, solver: Solver, line: Line, keying: Keying | None = None) -> None:
         self.solver = solver
@@ -130,6 +77,7 @@ class Builder:
         self.places: dict[int, tuple[Limb, int]] = {}
         self.inverted: set[int] = set()  # atoms whose place holds their complement
         self._keying = keying
+        self._descending = bool(keying and keying.descending)
         self._serials = count()
 
     def new_word(self) -> int:
@@ -153,29 +101,16 @@ class Builder:
         """Computes limbs from the held atoms. `site` is the same for this step of every round."""
         self.line.step += 1
         groups = self._independent_groups(wants)
-        maps = [(demands, *_problem(demands)) for demands in groups]
-        descending = bool(self._keying and self._keying.descending)
-        keyed: dict[Limb, Value] = {}
+        maps = [_Map(demands, *_problem(demands)) for demands in groups]
         rests = {demand.number: demand.rest for demands in groups for demand in demands}
-        if self._keying and self._keying.early:
-            pulled: dict[Limb, list[Form]] = {}
-            for demands, limbs, problem in maps:
-                if inverse := _inverse(problem, self.limb_bits):
-                    theirs = [rests.pop(demand.number) for demand in demands]
-                    pulled.update(
-                        zip(limbs, (_pull_back(theirs, row) for row in inverse), strict=True)
-                    )
-            for index, limb in enumerate(
-                sorted(pulled, key=lambda limb: limb.serial, reverse=descending)
-            ):
-                keyed[limb] = self._add_rest(limb.value, pulled[limb], (site, "early", index))
+        keyed = self._key_sources(maps, rests, site) if self._keying and self._keying.early else {}
 
         # The key comes apart from the maps, so that maps which are alike also look alike.
         values: dict[int, Value] = {}
         for demands, limbs, problem in maps:
             outputs = self._run(problem, [keyed.get(limb, limb.value) for limb in limbs])
             values.update(zip((demand.number for demand in demands), outputs, strict=True))
-        for number in sorted(rests, reverse=descending):
+        for number in sorted(rests, reverse=self._descending):
             values[number] = self._add_rest(values[number], rests[number], (site, number))
         return [values[number] for number in range(len(wants))]
 
@@ -183,6 +118,21 @@ class Builder:
         """What `demand` would cost, the key aside."""
         groups = self._independent_groups(wants)
         return sum(self.solver.solve(_problem(demands)[1]).weight for demands in groups)
+
+    def _key_sources(
+        self, maps: list[_Map], rests: dict[int, list[Form]], site: Hashable
+    ) -> dict[Limb, Value]:
+        """Adds the key before each map that can be inverted, and takes it out of `rests`."""
+        pulled: dict[Limb, list[Form]] = {}
+        for demands, limbs, problem in maps:
+            if inverse := invert(problem, self.limb_bits):
+                theirs = [rests.pop(demand.number) for demand in demands]
+                pulled.update(zip(limbs, (_pull_back(theirs, row) for row in inverse), strict=True))
+        in_order = sorted(pulled, key=lambda limb: limb.serial, reverse=self._descending)
+        return {
+            limb: self._add_rest(limb.value, pulled[limb], (site, "early", index))
+            for index, limb in enumerate(in_order)
+        }
 
     def _independent_groups(self, wants: Sequence[Want]) -> list[list[_Demand]]:
         groups: list[tuple[set[Limb], list[_Demand]]] = []
@@ -277,33 +227,7 @@ def _problem(demands: list[_Demand]) -> tuple[list[Limb], Problem]:
     return limbs, Problem(sources, outputs)
 
 
-@cache
-def _inverse(problem: Problem, width: int) -> list[list[list[tuple[int, int]]]] | None:
-    """For each bit of each source, the output bits that sum to it, if the map is a bijection."""
-    if any(source.lookup for source in problem.sources):
-        return None
-    span, used = Span(), 0
-    for number, output in enumerate(problem.outputs):
-        rows = [0] * width
-        for source, block in output.blocks:
-            for bit, position in edges(block, width):
-                rows[position] |= 1 << (source * width + bit)
-        for position, row in enumerate(rows):
-            used |= row
-            if row and not span.add(row, number * width + position):
-                return None
-    inverse: list[list[list[tuple[int, int]]]] = [
-        [[] for _ in range(width)] for _ in problem.sources
-    ]
-    for index in set_bits(used):
-        rest, tags = span.reduce(1 << index)
-        if rest:
-            return None
-        inverse[index // width][index % width] = [divmod(tag, width) for tag in set_bits(tags)]
-    return inverse
-
-
-def _pull_back(rests: list[list[Form]], row: list[list[tuple[int, int]]]) -> list[Form]:
+def _pull_back(rests: list[list[Form]], row: Sums) -> list[Form]:
     pulled = []
     for terms in row:
         form = ZERO

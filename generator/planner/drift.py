@@ -5,19 +5,21 @@ to where the linear layer would leave them anyway is known as fixslicing.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import islice, permutations
 from typing import NamedTuple
 
 from lwcgen.generator.analysis.forms import ZERO, Bits, Form
 from lwcgen.generator.plan.ir import Value
-from lwcgen.generator.planner.builder import Builder, Line, Want
+from lwcgen.generator.planner.builder import Builder, Want
 from lwcgen.generator.planner.cells import Cell, Layout, chunks
+from lwcgen.generator.planner.line import Line
 from lwcgen.generator.planner.linear.solve import Solver
 from lwcgen.generator.planner.slices import hold_slices, plain_layout, slice_wants
 
 _BEAM = 6
 _FIRST_BEAM = 24
 _FOLDS = 6
+_MOST_CELLS_TO_REORDER = 16
 
 
 class _Link(NamedTuple):
@@ -66,16 +68,16 @@ class Drift:
         beam = {
             (layout, bit): _Path(self._weigh(links[0], outside, layout), (layout,))
             for layout in self._first_layouts(links, outside)
-            for bit in self._leading_bits(links, layout)
+            for bit in self._leading_bits(links)
         }
-        for link in links[1:]:
+        for number, link in enumerate(links[1:]):
             paths: dict[tuple[Layout, int], _Path] = {}
             for (before, bit), path in beam.items():
                 for weight, after in self._next(link, before, bit):
                     known = paths.get((after, bit))
                     if known is None or path.weight + weight < known.weight:
                         paths[after, bit] = _Path(path.weight + weight, (*path.layouts, after))
-            width = _FIRST_BEAM if len(next(iter(paths.values())).layouts) == 2 else _BEAM
+            width = _BEAM if number else _FIRST_BEAM
             beam = dict(sorted(paths.items(), key=lambda item: item[1].weight)[:width])
         return min(
             (self._periodic(links, path.layouts) for path in beam.values()),
@@ -96,23 +98,14 @@ class Drift:
     def _first_layouts(self, links: Sequence[_Link], outside: Layout) -> list[Layout]:
         first = links[0]
         layouts = [*self._followers(first, outside, 0), first.plain]
-        digits = len(first.inputs).bit_length() - 1
-        if len(first.inputs) == 1 << digits and digits <= 4 and self._is_uniform(first):
-            permuted = all(link.is_permutation for link in links[1:2])
-            orders = permutations(range(digits)) if permuted and self._drifting else ()
+        permuted = all(link.is_permutation for link in links[1:2])
+        if self._drifting and permuted and self._is_uniform(first):
             layouts += [
-                chunks(
-                    [
-                        sum((n >> at & 1) << to for at, to in enumerate(order))
-                        for n in range(1 << digits)
-                    ],
-                    self._limb_bits,
-                )
-                for order in orders
+                chunks(order, self._limb_bits) for order in _digit_orders(len(first.inputs))
             ]
         return list(dict.fromkeys(layouts))
 
-    def _leading_bits(self, links: Sequence[_Link], layout: Layout) -> range:
+    def _leading_bits(self, links: Sequence[_Link]) -> range:
         """The S-box inputs worth following. They differ if each stays in its own slice."""
         for link in links[1:2]:
             slices = {(atom - 1) % link.source_bits for cell in link.inputs for atom in cell[0]}
@@ -154,15 +147,7 @@ class Drift:
         digits = [1 << digit for digit in range(self._limb_bits.bit_length() - 1)]
         free = [digit for digit in digits if len({at & digit for _, at in places}) == 1]
         limb_digits = [1 << digit for digit in range((len(limbs) - 1).bit_length())]
-        count = min(len(free), len(limb_digits))
-        folds = (
-            list(zip(taken, given, strict=True))
-            for given in permutations(free, count)
-            for taken in permutations(limb_digits, count)
-            if list(taken if count == len(limb_digits) else given)
-            == sorted(taken if count == len(limb_digits) else given)
-        )
-        for _, fold in zip(range(_FOLDS), folds, strict=False):
+        for fold in islice(_folds(limb_digits, free), _FOLDS):
             groups: dict[int, dict[int, int]] = {}
             for number, (limb, position) in enumerate(places):
                 group = limbs.index(limb)
@@ -201,3 +186,20 @@ class Drift:
         for link, planned in zip(links[1:], layouts[1:], strict=True):
             periodic.append(decisions.get((id(link), periodic[-1]), planned))
         return periodic
+
+
+def _digit_orders(cells: int) -> Iterator[list[int]]:
+    """The orders of the cells that come of shuffling the binary digits of their numbers."""
+    if cells.bit_count() == 1 and cells <= _MOST_CELLS_TO_REORDER:
+        for order in permutations(range(cells.bit_length() - 1)):
+            yield [sum((n >> at & 1) << to for at, to in enumerate(order)) for n in range(cells)]
+
+
+def _folds(limb_digits: list[int], free: list[int]) -> Iterator[list[tuple[int, int]]]:
+    """The ways to pair digits of a limb's number with free digits of a position, as many as can."""
+    if len(limb_digits) <= len(free):
+        for given in permutations(free, len(limb_digits)):
+            yield list(zip(limb_digits, given, strict=True))
+    else:
+        for taken in permutations(limb_digits, len(free)):
+            yield list(zip(taken, free, strict=True))

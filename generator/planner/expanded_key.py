@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lwcgen.generator.analysis.forms import Bits
 from lwcgen.generator.plan.ir import Address, Buffer, Kind, Value
-from lwcgen.generator.planner.builder import Line
+from lwcgen.generator.planner.line import Line
 
 
 class Slot(NamedTuple):

@@ -9,10 +9,11 @@ from lwcgen.generator.analysis.readings import ENCRYPTION, Readings
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.ir import Buffer, Operation
 from lwcgen.generator.plan.reuse import reuse_rotations
-from lwcgen.generator.planner.builder import Builder, Keying, KeySupply, Line
+from lwcgen.generator.planner.builder import Builder, Keying, KeySupply
 from lwcgen.generator.planner.cells import Cell
 from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot
 from lwcgen.generator.planner.layers import Layers, lay_out
+from lwcgen.generator.planner.line import Line
 from lwcgen.generator.planner.linear.solve import Solver
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.planner.schedule import Scheduler

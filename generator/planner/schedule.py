@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from lwcgen.generator.analysis.forms import ZERO, Bits
 from lwcgen.generator.analysis.readings import KeyReading
 from lwcgen.generator.plan.ir import Kind, Value
-from lwcgen.generator.planner.builder import Line
 from lwcgen.generator.planner.expanded_key import Slot
+from lwcgen.generator.planner.line import Line
 from lwcgen.generator.planner.walk import Walk
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Hashable, Sequence
 
 from lwcgen.generator.analysis.forms import ONE, ZERO, Bits
 from lwcgen.generator.plan.ir import Kind, Value
-from lwcgen.generator.planner.builder import Builder, Line, Want
+from lwcgen.generator.planner.builder import Builder, Want
 from lwcgen.generator.planner.cells import Cell, Layout, chunks
+from lwcgen.generator.planner.line import Line
 from lwcgen.generator.synthesis.gates import Circuit, Gate, GateKind
 
 Synthesise = Callable[[Cell], Circuit]
