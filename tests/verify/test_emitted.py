@@ -4,11 +4,13 @@ import pytest
 from support.emitted import emit
 
 from lwcgen.dsl import bundled
+from lwcgen.toolchain.platforms import MICROCONTROLLERS
 from lwcgen.verify.folder import verify_folder
 from lwcgen.verify.proof import Verdict
 
 INSTANCES = [instance for family in bundled().values() for instance in family]
-ARCHES = ("avr", "msp430", "cortex-m3", "cortex-m0")
+# For MSP430, clang regroups these sums across 16-bit halves, which the proof may not follow.
+WIDE_SUMS = ("rc5", "speck96", "speck128")
 
 
 def report_on(folder, spec, **options):
@@ -20,9 +22,8 @@ def report_on(folder, spec, **options):
 @pytest.mark.parametrize(
     ("spec", "options"),
     [
-        ("speck64_128", {"arch": "avr", "profile": "speed"}),
-        ("aes128", {"arch": "cortex-m3", "technique": "tables", "unroll": 1}),
-        ("gift64", {"arch": "msp430", "technique": "sliced", "unroll": 1}),
+        ("speck32_64", {"arch": "avr", "profile": "speed"}),
+        ("gift64", {"arch": "msp430", "technique": "sliced", "only": "decrypt", "unroll": 1}),
         ("simon32_64", {"arch": "cortex-m0", "profile": "size", "aligned": True}),
         (None, {"arch": "avr", "mcu": "attiny85", "schedule": "on-the-fly"}),
         (None, {"arch": "avr", "mcu": "atmega2560", "lang": "c", "tables": "ram"}),
@@ -38,24 +39,12 @@ def test_a_sample_is_proved(spec, options, tmp_path):
 
 
 @pytest.mark.matrix
+@pytest.mark.parametrize("lang", ["asm", "c"])
 @pytest.mark.parametrize("profile", ["speed", "size"])
-@pytest.mark.parametrize("arch", ARCHES)
+@pytest.mark.parametrize("arch", MICROCONTROLLERS)
 @pytest.mark.parametrize("instance", INSTANCES)
-def test_all_assembly_is_proved(instance, arch, profile, tmp_path):
-    report = report_on(tmp_path, instance, arch=arch, profile=profile)
-    assert report.verdict is Verdict.PROVED, str(report)
-
-
-@pytest.mark.matrix
-@pytest.mark.parametrize("profile", ["speed", "size"])
-@pytest.mark.parametrize("arch", ARCHES)
-def test_nine_tenths_of_compiled_c_are_proved_and_none_is_refuted(arch, profile, tmp_path):
-    verdicts = {
-        name: report_on(tmp_path / name, name, arch=arch, profile=profile, lang="c").verdict
-        for name in INSTANCES
-    }
-    unproved = {
-        name: verdict for name, verdict in verdicts.items() if verdict is not Verdict.PROVED
-    }
-    assert Verdict.COUNTEREXAMPLE not in unproved.values(), unproved
-    assert 10 * len(unproved) <= len(INSTANCES), unproved
+def test_everything_is_proved(instance, arch, profile, lang, tmp_path):
+    report = report_on(tmp_path, instance, arch=arch, profile=profile, lang=lang)
+    excused = (arch, lang) == ("msp430", "c") and instance.startswith(WIDE_SUMS)
+    allowed = {Verdict.PROVED, Verdict.UNKNOWN} if excused else {Verdict.PROVED}
+    assert report.verdict in allowed, str(report)

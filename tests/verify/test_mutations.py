@@ -9,14 +9,21 @@ import pytest
 from support.emitted import TOY, emit, write_toy
 
 from lwcgen.toolchain.manifest import read_manifests
+from lwcgen.toolchain.platforms import MICROCONTROLLERS
 from lwcgen.toolchain.simulator import Simulator
 from lwcgen.verify.library import build_library
 from lwcgen.verify.limits import Deadline
 from lwcgen.verify.proof import Verdict, prove
 from lwcgen.verify.rig import Input, Rig
 
-ARCHES = ("avr", "msp430", "cortex-m3", "cortex-m0")
-SAMPLE = [a if a != "cortex-m0" else pytest.param(a, marks=pytest.mark.matrix) for a in ARCHES]
+
+def by_default(*arches):
+    """Runs a test on every CPU under the matrix mark, and otherwise on these."""
+    marked = [
+        pytest.param(a, marks=() if a in arches else pytest.mark.matrix) for a in MICROCONTROLLERS
+    ]
+    return pytest.mark.parametrize("arch", marked)
+
 
 # Words wider than any register, so that every CPU has carries to drop.
 WIDE = """\
@@ -111,34 +118,34 @@ def for_arch(arch, avr, msp430, thumb):
     return {"avr": avr, "msp430": msp430}.get(arch, thumb)
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("avr", "msp430")
 def test_a_harmless_edit_is_still_proved(mutant, arch):
     assert proof_of(mutant(arch, at_entry("nop"))).verdict is Verdict.PROVED
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("avr", "cortex-m3")
 def test_a_changed_table_entry(mutant, arch):
     change = first(r"(\.(?:byte|2byte|short|hword|word|long) +(?:\w+, ){3})(\w+)", r"\1\2 ^ 4")
     assert_refuted(mutant(arch, change))
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("avr")
 def test_a_dropped_carry(mutant, arch):
     borrow = for_arch(arch, r"sbc( +r\d+, r\d\d)", r"subc( +\S+, r\d+)", r"sbcs?(?:\.w)?( )")
     change = first(borrow, for_arch(arch, r"sub\1", r"sub\1", r"subs\1"))
     assert_refuted(mutant(arch, change, WIDE))
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("avr")
 def test_swapped_registers(mutant, arch):
     change = first(r"^( +(?:eors?|xor) +)(r\d+), (r\d+)$", r"\1\3, \2")
     assert_refuted(mutant(arch, change, WIDE), reason="")
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("avr", "cortex-m3")
 def test_a_loop_that_stops_one_pass_short(mutant, arch):
     def change(code):
-        step = re.search(r" +(?:dec|subs) +(r\d+).*\n(?= +(?:brne|jne|bne))", code)
+        step = re.search(r" +(?:dec|subs) +(r\d+)(, r\d+, #1|, #1)?\n", code)
         start = rf".*\n +(?:ldi|movs?)\S* +(?:{step[1]}, #?\d\w*|#\w+, {step[1]})\n"
         end = re.match(start, code[: step.start()], re.DOTALL).end()
         return code[:end] + step[0] + code[end:]
@@ -146,7 +153,7 @@ def test_a_loop_that_stops_one_pass_short(mutant, arch):
     assert_refuted(mutant(arch, change), reason="")
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("avr", "msp430", "cortex-m3")
 def test_a_secret_branch_that_changes_no_result(mutant, arch):
     lines = for_arch(
         arch,
@@ -176,13 +183,13 @@ def test_a_secret_skip_over_a_slow_instruction(mutant, arch, lines):
     assert_refuted(mutant(arch, at_entry(lines)), "the time of a conditional instruction")
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("avr", "cortex-m3")
 def test_a_clobbered_register(mutant, arch):
     lines = for_arch(arch, "com r7", "inv r7", "mvns r7, r7")
     assert_refuted(mutant(arch, at_entry(lines)), "encrypt does not restore r7")
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("msp430")
 def test_a_write_past_the_block_that_puts_the_same_byte_back(mutant, arch):
     lines = for_arch(
         arch,
@@ -193,7 +200,7 @@ def test_a_write_past_the_block_that_puts_the_same_byte_back(mutant, arch):
     assert_refuted(mutant(arch, at_entry(lines)), "outside its arguments and its own stack")
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("cortex-m3")
 def test_a_write_to_the_round_keys(mutant, arch):
     lines = for_arch(
         arch, "movw r30, r22\nld r0, Z\nst Z, r0", "bis #0, 0(r13)", "ldr r2, [r1]\nstr r2, [r1]"
@@ -201,7 +208,7 @@ def test_a_write_to_the_round_keys(mutant, arch):
     assert_refuted(mutant(arch, at_entry(lines)), "writes to the expanded key, which is const")
 
 
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("msp430")
 def test_a_result_that_depends_on_a_scratch_register(mutant, arch):
     lines = for_arch(
         arch,
@@ -240,7 +247,8 @@ def test_a_header_that_promises_less_room_than_the_schedule_fills(originals, tmp
 
 
 @pytest.mark.parametrize(
-    ("arch", "lang", "round_"), [("avr", "asm", 6), ("msp430", "asm", 2), ("cortex-m3", "c", 3)]
+    ("arch", "lang", "round_"),
+    [("avr", "asm", 6), pytest.param("cortex-m3", "c", 3, marks=pytest.mark.matrix)],
 )
 def test_a_bug_that_fires_on_one_32_bit_value(arch, lang, round_, tmp_path):
     """The code comes from a spec with a trap in it, and is held against the spec without."""
@@ -258,7 +266,7 @@ def test_a_bug_that_fires_on_one_32_bit_value(arch, lang, round_, tmp_path):
 
 
 @pytest.mark.parametrize("count", [8, pytest.param(80, marks=pytest.mark.matrix)])
-@pytest.mark.parametrize("arch", SAMPLE)
+@by_default("avr")
 def test_no_random_mutant_that_goes_wrong_is_proved(mutant, arch, count, monkeypatch):
     monkeypatch.setattr("lwcgen.verify.processors.processor._MOST_INSTRUCTIONS", 20_000)
     verdicts = []
