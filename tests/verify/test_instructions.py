@@ -99,7 +99,9 @@ def case_text(arch, encoding, source):
         halfwords += source.choices((2, 7, 0x1180, 0xFFFC, 0x8000), k=source.randrange(3))
     elif encoding.meaning.__name__ == "lds_sts":
         halfwords[1] = source.choice((0x5F, 0x100 + source.randrange(DATA_BYTES)))
-    guard = source.choice(frame.guards) if frame.guards and source.random() < 0.3 else ""
+    # simavr skips two words for some of adiw and sbiw, which it takes for jumps.
+    guardable = frame.guards and encoding.meaning.__name__ != "adiw_sbiw"
+    guard = source.choice(frame.guards) if guardable and source.random() < 0.3 else ""
     return f"{guard}\n.short {', '.join(map(str, halfwords))}"
 
 

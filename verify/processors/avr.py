@@ -19,7 +19,8 @@ class Avr(AvrCore):
 
 
 def _add(cpu: Avr, a: Word, b: Word, carry: Bit, borrows: int) -> Word:
-    total = words.add(cpu.graph, a, b, carry)
+    """Or subtracts, if it `borrows`: `carry` and the flags are then borrows."""
+    total = (cpu.adder.subtract if borrows else cpu.adder.add)(a, b, carry ^ borrows)
     cpu.set_flags(total.word, total.overflow(cpu.graph))
     cpu.flags["C"] = total.carry ^ borrows
     if len(a) == 8:
@@ -29,7 +30,7 @@ def _add(cpu: Avr, a: Word, b: Word, carry: Bit, borrows: int) -> Word:
 
 def _subtract(cpu: Avr, a: Word, b: Word, chained: bool = False) -> Word:
     earlier = cpu.tested
-    difference = _add(cpu, a, words.invert(b), cpu.flags["C"] ^ 1 if chained else 1, borrows=1)
+    difference = _add(cpu, a, b, cpu.flags["C"] if chained else 0, borrows=1)
     if chained:
         cpu.tested += earlier
     return difference
@@ -103,8 +104,7 @@ def neg(cpu: Avr, d: int) -> None:
 @encoded("1001 011s kkdd kkkk")
 def adiw_sbiw(cpu: Avr, s: int, d: int, k: int) -> None:
     cpu.require_unguarded()
-    amount = words.constant(~k if s else k, 16)
-    cpu.set_pair(24 + 2 * d, _add(cpu, cpu.pair(24 + 2 * d), amount, s, borrows=s))
+    cpu.set_pair(24 + 2 * d, _add(cpu, cpu.pair(24 + 2 * d), words.constant(k, 16), 0, borrows=s))
 
 
 @encoded("1001 010d dddd 0011")

@@ -181,7 +181,8 @@ def rrc_swpb_rra_sxt(cpu: Msp430, o: int, b: int, m: int, r: int) -> None:
 
 @encoded("oooo ssss abmm dddd")
 def two_operands(cpu: Msp430, o: int, s: int, a: int, b: int, m: int, d: int) -> None:
-    if o < MOV or o == DADD or (a and d == CG):
+    is_nop = (o, s, m, a) == (MOV, CG, REGISTER, 0)
+    if o < MOV or o == DADD or (d == CG and not is_nop):
         raise UnsupportedError("is an instruction that the proof does not know")
     if s == PC and (m == INDIRECT or (m == REGISTER and a)):
         raise UnsupportedError("reads the program counter midway, which simulators disagree on")
