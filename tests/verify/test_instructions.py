@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pytest
 
 from lwcgen.toolchain.build import build
+from lwcgen.toolchain.cpus import cortex_m, msp430
 from lwcgen.toolchain.platforms import platform_for
 from lwcgen.toolchain.simulator import Simulator
 from lwcgen.verify.calls import PROCESSORS
@@ -24,6 +25,7 @@ from lwcgen.verify.processors.faults import FaultError, UnsupportedError, Varies
 
 DATA_BYTES = 384
 STACK_BYTES = 1024
+RETURN_ADDRESSES = {8: 0x1FFFE, 16: msp430.HOME, 32: cortex_m.HOME}  # the simulators' own
 CANDIDATES = 8  # for each case that is wanted: many are undefined, or jump into the void
 
 
@@ -117,6 +119,7 @@ class Bench:
         self.bits = simulator.image.platform.convention.register_bits
         self.data = range(simulator.cpu.ram.start, simulator.cpu.ram.start + DATA_BYTES)
         self.cpu = PROCESSORS[arch](Graph(), simulator.image, simulator.cpu.flash_bytes)
+        self.cpu.home = RETURN_ADDRESSES[self.bits]  # a case may read it from the stack
         self.skipped = False
         execute_if = self.cpu.execute_if
 

@@ -88,8 +88,9 @@ class Msp430(Processor):
         return word
 
     def step(self, register: int, width: int) -> None:
-        amount = 2 if register == SP else width // 8
-        self.set_register(register, words.offset(self.graph, self.registers[register], amount))
+        if register == SP and width == 8:
+            raise UnsupportedError("pops a byte, which simulators disagree on")
+        self.set_register(register, words.offset(self.graph, self.registers[register], width // 8))
 
     def read(self, operand: Operand) -> Word:
         if operand.address is None:
