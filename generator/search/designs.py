@@ -96,8 +96,12 @@ class Drafter:
         merits = {design: self.merit(design) for design in designs}
         designs = list(merits)
         if self._objective.has_budget:
+            # Estimates of flash are rough, so the nearest miss and the smallest come along.
             front = pareto(designs, lambda design: merits[design][:3])
-            return front[:: max(len(front) // count, 1)] + front[-1:]
+            ranked = self._objective.ranked(front, merits.__getitem__)
+            misses = [each for each in ranked if self._objective.excess(merits[each]) > 1]
+            smallest = min(front, key=lambda design: merits[design].flash)
+            return list(dict.fromkeys([*ranked[:count], *misses[:1], smallest]))
         scores = {design: self._score(merit) for design, merit in merits.items()}
         margin = _WORTH_COMPILING_FOR_SPEED if self._objective.only_speed else _WORTH_COMPILING
         best = sorted(designs, key=scores.__getitem__)[:count]
@@ -120,7 +124,7 @@ class Drafter:
     def _score(self, merit: Merit) -> float:
         """Under a budget, each goal explores its own end of the trade-off."""
         if self._objective.has_budget:
-            score = merit.flash if self._planner.costs.goal.favours_size else merit.work
+            score = self._objective.score_for(self._planner.costs.goal, merit)
         else:
             score = self._objective.score(merit)
         return score * (2 if merit.ram > _ROOMY_KEY_BYTES else 1)

@@ -42,7 +42,7 @@ class Objective:
     def goals(self) -> tuple[Goal, ...]:
         """The exchange rates worth planning for."""
         if self.has_budget:
-            return (FASTEST, SMALLEST)
+            return (FASTEST, _BALANCED, SMALLEST)
         return ({"speed": FASTEST, "size": SMALLEST, "balanced": _BALANCED}[self.options.profile],)
 
     def score(self, merit: Merit) -> float:
@@ -52,6 +52,10 @@ class Objective:
         if self.options.profile == "size":
             return merit.flash * (1 if merit.slowest_call <= _SLOWEST_CALL else 1000)
         return merit.flash * merit.work
+
+    def score_for(self, goal: Goal, merit: Merit) -> float:
+        """The score under the profile that `goal` stands for."""
+        return merit.flash ** (goal != FASTEST) * merit.work ** (goal != SMALLEST)
 
     def excess(self, merit: Merit) -> float:
         """The worst ratio to a budget: at most 1 for what fits."""
