@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from lwcgen.dsl.ir import Depends, Node, Routine
+from lwcgen.dsl.ir import Depends, Node, Op, Routine
 from lwcgen.generator.analysis.forms import Forms
 from lwcgen.generator.analysis.stages import (
     Reading,
@@ -16,6 +16,8 @@ from lwcgen.generator.analysis.stages import (
 from lwcgen.generator.analysis.traits import Traits, traits_of
 
 ENCRYPTION, DECRYPTION = 0, 1
+
+_VAST_BITS = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,11 @@ class Readings:
             self.running = [_read_key([r.schedule, r.routine.nodes], r.routine) for r in running]
         self.of = cache(self._read)
         self.traits = cache(self._traits)
+
+    def is_vast(self, direction: int) -> bool:
+        """Whether it is too long to plan more than once, as a bit-by-bit inverse may be."""
+        nodes = self.routines[direction].nodes
+        return sum(node.width for node in nodes if node.op is not Op.WIRE) > _VAST_BITS
 
     def _traits(self, direction: int) -> Traits:
         return traits_of(

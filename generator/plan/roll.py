@@ -12,6 +12,7 @@ from lwcgen.generator.plan.sequences import changing_bits
 
 _ROUND_OPERATIONS = 4  # no round is shorter
 _ROUNDS_SHARE = 8  # the rounds make up at least this fraction of their function
+_ALWAYS_ROLLED = 1000  # operations in a repeat, whatever its share
 _LONG_BODY = 200  # operations
 _MANY_PASSES = 16
 _TRIES = 12
@@ -61,7 +62,9 @@ class Roller:
         self, line: Sequence[Operation], kept: Collection[Value], tight: bool
     ) -> list[Repeat]:
         """Repeats that do not overlap and are worth a loop, in order."""
-        shortest = 2 * _ROUND_OPERATIONS if tight else len(line) // _ROUNDS_SHARE
+        shortest = (
+            2 * _ROUND_OPERATIONS if tight else min(len(line) // _ROUNDS_SHARE, _ALWAYS_ROLLED)
+        )
         chosen = []
         stretches = [(0, len(line))]
         while stretches:

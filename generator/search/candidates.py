@@ -17,6 +17,7 @@ from lwcgen.generator.search.objective import Merit, Objective, pareto
 _FACTORS = (2, 3, 4, 6, 8)
 _LONGEST_UNROLLED_BODY = 450  # operations
 _LONGEST_STRAIGHT_LINE = 5000
+_LONGEST_TO_ROLL_TWICE = 40_000
 _SCHEDULE_DRAFTS = 2
 
 
@@ -130,6 +131,8 @@ class Workshop:
             yield straight if pinned == "full" else Rolling(pinned)
             return
         yield Rolling()
+        if len(draft.line) > _LONGEST_TO_ROLL_TWICE:
+            return
         if not self._objective.only_speed:
             yield Rolling(tight=True)
         if not (self._objective.only_speed or is_cipher):

@@ -13,7 +13,7 @@ from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.draft import Draft
-from lwcgen.generator.search.knobs import Knobs, sharing_pairs
+from lwcgen.generator.search.knobs import Knobs, plainest, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
 from lwcgen.generator.search.schedules import Schedules
 
@@ -75,8 +75,13 @@ class Drafter:
         designs = []
         if not forced:
             designs += [Design((a, b), False) for a in shortlists[0] for b in shortlists[1]]
-        recipes = dict.fromkeys(each.recipe for shortlist in shortlists for each in shortlist)
-        if not forced and not self._objective.only_speed:
+        vast = any(map(self._readings.is_vast, wanted))
+        recipes = dict.fromkeys(
+            [plainest(self._objective.options)]
+            if vast
+            else (each.recipe for shortlist in shortlists for each in shortlist)
+        )
+        if not (forced or vast or self._objective.only_speed):
             # By one recipe the directions may share their tables, or even all their code.
             designs += [
                 Design(tuple(self._direction(each, recipe, False, None) for each in wanted), False)
@@ -93,8 +98,10 @@ class Drafter:
 
     def best(self, designs: list[Design], count: int) -> list[Design]:
         """About `count` of the most promising designs, which may be other drafters' too."""
+        designs = list(dict.fromkeys(designs))
+        if len(designs) == 1:
+            return designs
         merits = {design: self.merit(design) for design in designs}
-        designs = list(merits)
         if self._objective.has_budget:
             # Estimates of flash are rough, so the nearest miss and the smallest come along.
             front = pareto(designs, lambda design: merits[design][:3])
@@ -132,6 +139,8 @@ class Drafter:
     def _shortlist(self, direction: int) -> list[Direction]:
         """The best recipe of each technique that is in the running, found one knob at a time."""
         objective = self._objective
+        if self._readings.is_vast(direction):
+            return [self._direction(direction, plainest(objective.options), False, None)]
         traits = self._readings.traits(direction)
         knobs = Knobs(objective.options, traits, self._planner.costs, self._keyed)
 

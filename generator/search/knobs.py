@@ -24,6 +24,12 @@ def allows_tables(options: Options) -> bool:
     return options.tables != "none"
 
 
+def plainest(options: Options) -> Recipe:
+    """The recipe that takes the least work to plan."""
+    technique = Technique(options.technique or Technique.WORDS)
+    return Recipe(technique, (options.table_bits or 8) * allows_tables(options), as_written=True)
+
+
 class Knobs:
     def __init__(self, options: Options, traits: Traits, costs: Costs, keyed: bool) -> None:
         self._options = options
@@ -33,7 +39,7 @@ class Knobs:
         # Where a rotation is free, a table of its own would only take a register for its address.
         self._rotates_freely = costs.of_shift(Kind.ROTL, 1, costs.limb_bits // 2) < costs.step
         self._keyed = keyed
-        self._table_bits = (options.table_bits or 8) * allows_tables(options)
+        self._table_bits = plainest(options).table_bits
 
     def starts(self) -> list[Recipe]:
         """A plain recipe for each technique that stands a chance, or for the one asked for."""
