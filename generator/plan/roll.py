@@ -92,7 +92,11 @@ class Roller:
         if len(line) < _LONG_BODY:
             return []
         repeats = self._choose(line, kept, False)
-        return [each for each in repeats if each.end - each.start > _MANY_PASSES * each.period]
+        return [
+            each
+            for each in repeats
+            if each.end - each.start > min(_MANY_PASSES * each.period, 2 * _ALWAYS_ROLLED)
+        ]
 
     def _saves_bytes(
         self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value]

@@ -33,7 +33,7 @@ def test_one_recipe_for_each_spec(entry):
     def turn(choices):
         return choices[CORPUS.index(entry) % len(choices)]
 
-    # Its bit-by-bit inverse takes minutes by the dearer recipes, which the search never tries on it.
+    # Its inverse takes minutes by the dearer recipes, which the search never tries on it.
     direction = ENCRYPTION if entry.name == "gimli" else turn(DIRECTIONS)
     assert_plan_matches(entry.load(), direction, *map(turn, (RECIPES, WIDTHS, ROLLINGS)))
 
