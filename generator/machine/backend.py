@@ -50,7 +50,7 @@ class AssemblyBackend:
         """Only the finalists of a search are linked, so this is where more tries pay."""
         drafts = list(dict.fromkeys(functions.values()))
         finals = [self._polish(each) for each in drafts]
-        if self._target.calls and goal.cycles_per_byte > 1:
+        if self._target.calls and goal.favours_size:
             finals = harmonise(finals, self._target, goal)
         final_of = dict(zip(drafts, finals, strict=True))
         linked = {role: final_of[draft] for role, draft in functions.items()}

@@ -112,4 +112,4 @@ def _comforts(allocator: Allocator) -> list[int]:
     extras = range(min(len(allocator.selection.recipes), registers.constants) + 1)
     counts = [max(allocator.peak + extra, registers.scratch_count) for extra in extras]
     counts = list(dict.fromkeys(min(count, len(registers.order)) for count in counts))
-    return counts if allocator.goal.cycles_per_byte > 1 else counts[::-1]
+    return counts if allocator.goal.favours_size else counts[::-1]

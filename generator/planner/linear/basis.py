@@ -5,7 +5,8 @@ This is what finds the doublings in a matrix over a finite field.
 
 from collections.abc import Iterable, Sequence
 
-from lwcgen.generator.planner.linear.problem import Block, Sketch, apply, diagonal, edges, set_bits
+from lwcgen.dsl.gf2 import set_bits
+from lwcgen.generator.planner.linear.problem import Block, Sketch, apply, diagonal, edges
 from lwcgen.generator.planner.linear.terms import apply_block, block_weight
 
 _LARGEST_SPAN = 5  # in dimensions; every element of the span is weighed

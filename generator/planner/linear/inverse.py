@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 
+from lwcgen.dsl.gf2 import set_bits
 from lwcgen.generator.planner.linear.basis import Span
-from lwcgen.generator.planner.linear.problem import Problem, edges, set_bits
+from lwcgen.generator.planner.linear.problem import Problem, edges
 
 Sums = list[list[tuple[int, int]]]  # for each bit of a source, outputs and their bits
 

@@ -6,11 +6,12 @@ in terms of them. What remains at the end is summed term by term.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from lwcgen.dsl.gf2 import set_bits
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Kind, Operation, Pick, Table, Value
@@ -43,13 +44,6 @@ class Output(NamedTuple):
 class Problem(NamedTuple):
     sources: tuple[Source, ...]
     outputs: tuple[Output, ...]
-
-
-def set_bits(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
 
 
 @lru_cache(maxsize=4096)

@@ -37,7 +37,7 @@ class Msp430Builder(Builder):
         return Cost(0.6, 2)
 
     def start_count(self, count: int) -> Limbs:
-        start, step = counter(count, terse=self.goal.cycles_per_byte > 1)
+        start, step = counter(count, terse=self.goal.favours_size)
         self._counting = (*self._counting, step)
         return [self.constant(start)]
 

@@ -111,7 +111,7 @@ class Msp430Selector(Msp430Builder, Selector):
 
     def watched_pointer(self, loop: Loop) -> tuple[Base, int] | None:
         """The end of a table is an immediate: a cycle more than a counter, and a register less."""
-        if self.goal.cycles_per_byte > 1 or most_live([loop]) >= _CROWDED:
+        if self.goal.favours_size or most_live([loop]) >= _CROWDED:
             for base, walk in self.walks.items():
                 last = walk.passages[loop].last if loop in walk.passages else None
                 if isinstance(base, Table) and last is not None:

@@ -20,4 +20,4 @@ class Core:
 
 def is_frugal(goal: Goal) -> bool:
     """Whether a byte is worth more than a cycle."""
-    return goal.cycles_per_byte > 1
+    return goal.favours_size
