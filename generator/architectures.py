@@ -5,7 +5,7 @@ from typing import Literal
 
 from lwcgen.dsl.errors import UsageError
 
-Language = Literal["asm", "c", "llvm"]
+Language = Literal["asm", "c", "llvm", "verilog"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,5 +59,6 @@ ARCHITECTURES = {
         Architecture("cortex-m0", "ARMv6-M", ("asm", "c", "llvm"), 4),
         Architecture("x86-64", "scalar code for a PC", ("c", "llvm"), 1),
         Architecture("portable", "C99 for any CPU", ("c",), 4),
+        Architecture("verilog", "a core for an FPGA or a chip", ("verilog",), 1),
     )
 }

@@ -38,6 +38,8 @@ class Environment:
     aligned: bool = False  # the block and the key are aligned to a limb
     tables_in_ram: bool = False
     baked_keys: bool = False  # the expanded key is constant data, in flash
+    reserved: tuple[str, ...] = ()  # registers to leave alone, as the user named them
+    scrub: bool = False  # clear the dead stack and the scratch registers before returning
 
 
 class Compiled(Protocol):

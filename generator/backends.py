@@ -30,6 +30,8 @@ def backend_for(options: Options) -> Backend[Any]:
         aligned=options.aligned,
         tables_in_ram=options.tables == "ram",
         baked_keys=options.key is not None,
+        reserved=options.reserved,
+        scrub=options.scrub,
     )
     language = ARCHITECTURES[options.arch].language(options.lang)
     if language == "asm":

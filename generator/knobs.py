@@ -1,8 +1,10 @@
 """The options that take a value: what each is for, and what it accepts."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 from lwcgen.generator.architectures import ARCHITECTURES
+from lwcgen.generator.options import TechniqueName
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +45,17 @@ KNOBS = (
     Knob("max_ram", "a budget for the expanded key, static data and stack, in bytes", counts=True),
     Knob("max_cycles", "a budget for one block", counts=True),
     Knob("only", "one direction and its schedule", ("encrypt", "decrypt")),
-    Knob("technique", "how a round is computed", ("words", "tables", "sliced")),
-    Knob("table_bits", "the input bits of a table", (4, 8, 16)),
+    Knob("technique", "how a round is computed", get_args(TechniqueName)),
+    Knob("table_bits", "the input bits of a table", (4, 8, 12, 16)),
     Knob("tables", "where tables lie, or that there are none", ("flash", "ram", "none")),
     Knob("unroll", "the rounds in one pass of the loop", ("full",), counts=True),
     Knob("word_width", "the bits of the integers that the code works on", (8, 16, 32, 64)),
     Knob(
         "schedule", "store the round keys, or compute them for each block", ("stored", "on-the-fly")
     ),
+    Knob("package", "wrap it for a build system too", ("arduino", "cmake", "felics", "all")),
+    Knob("use_case", "x86-64: the pattern of keys and blocks to tune for", (1, 2, 3, 4, 5, 6)),
+    Knob("bus_width", "verilog: the bits of each stream's tdata", counts=True),
 )
 
 

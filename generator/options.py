@@ -4,19 +4,20 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Profile = Literal["speed", "size", "balanced"]
+TechniqueName = Literal["words", "tables", "sliced", "compact", "vperm", "bitslice"]
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
     arch: str
     mcu: str | None = None
-    lang: Literal["asm", "c", "llvm"] | None = None
+    lang: Literal["asm", "c", "llvm", "verilog"] | None = None
     profile: Profile = "balanced"
     max_flash: int | None = None
     max_ram: int | None = None
     max_cycles: int | None = None
     only: Literal["encrypt", "decrypt"] | None = None
-    technique: Literal["words", "tables", "sliced"] | None = None
+    technique: TechniqueName | None = None
     table_bits: int | None = None
     tables: Literal["flash", "ram", "none"] | None = None
     unroll: int | Literal["full"] | None = None
@@ -24,4 +25,15 @@ class Options:
     schedule: Literal["stored", "on-the-fly"] | None = None
     shared_schedule: bool = False
     aligned: bool = False
+    reserve: str | None = None  # registers, with commas between
+    scrub: bool = False
+    package: Literal["arduino", "cmake", "felics", "all"] | None = None
+    use_case: int | None = None
+    bus_width: int | None = None
+    soft_core: bool = False
+    extend: bool = False
     key: bytes | None = field(default=None, repr=False)
+
+    @property
+    def reserved(self) -> tuple[str, ...]:
+        return tuple(self.reserve.lower().split(",")) if self.reserve else ()

@@ -35,6 +35,19 @@ def generate(request: Request, progress: Progress = None) -> Output:
 def prepare(request: Request, progress: Progress = None) -> Output:
     """What `generate` would write."""
     request.cipher.check_tests()
+    options = request.resolved
+    if options.soft_core:
+        from lwcgen.generator import softcore
+
+        return softcore.prepare(request, progress)
+    if options.arch == "verilog":
+        from lwcgen.generator import hardware
+
+        return hardware.prepare(request, progress)
+    if (options.arch, options.lang) == ("x86-64", "c"):
+        from lwcgen.generator import vector
+
+        return vector.prepare(request, progress)
     return render_variant(request, search_within_part(request, progress))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lwcgen.cli.arguments import add_spec_arguments, load_cipher
 from lwcgen.cli.key import add_key_arguments, given_key
@@ -20,7 +20,11 @@ SUMMARY = "Compile a cipher's spec to a header and code that is tuned for one CP
 _SWITCHES = {
     "shared_schedule": "one expanded key serves both directions",
     "aligned": "you promise word-aligned blocks and keys",
+    "scrub": "each function clears its dead stack and scratch registers",
+    "soft_core": "verilog: a small processor that runs the AVR code",
+    "extend": "with --soft-core: an S-box look-up becomes an instruction",
 }
+_WITHOUT_A_VALUE: dict[str, dict[str, Any]] = {"package": {"nargs": "?", "const": "all"}}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             type=_number_or_word,
             required=knob.name == "arch",
             help=knob.summary,
+            **_WITHOUT_A_VALUE.get(knob.name, {}),
         )
     parser.add_argument("--mcu", metavar="PART", type=str.lower, help="see `lwcgen list`")
+    parser.add_argument(
+        "--reserve", metavar="REGISTER", action="append", help="leave it untouched; may be repeated"
+    )
     for name, summary in _SWITCHES.items():
         parser.add_argument(flag(name), action="store_true", help=summary)
     parser.add_argument("--verify", action="store_true", help="then run `lwcgen verify` on it")
@@ -53,7 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
     cipher = load_cipher(arguments)
     names = [*(knob.name for knob in KNOBS), "mcu", *_SWITCHES]
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    options = Options(**given, key=given_key(arguments, cipher.key_bytes))
+    reserve = ",".join(arguments.reserve) if arguments.reserve else None
+    options = Options(**given, reserve=reserve, key=given_key(arguments, cipher.key_bytes))
     request = make_request(cipher, options, arguments.prefix, arguments.directory)
     require_true_inverse(cipher, options.only)
     with progress() as say:
