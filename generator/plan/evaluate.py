@@ -17,10 +17,13 @@ from lwcgen.generator.plan.ir import (
 
 Memory = Mapping[Buffer, bytearray]
 
+_UNINITIALISED = 0xA7  # not zero, so that a plan which reads it too early fails
+
 
 def run(function: Function, memory: Memory) -> None:
     """Executes `function` on the buffers in `memory`, in place."""
-    _Run(function.limb_bits, memory).block(function.body, ())
+    scratch = bytearray([_UNINITIALISED]) * function.scratch_bytes
+    _Run(function.limb_bits, {**memory, Buffer.SCRATCH: scratch}).block(function.body, ())
 
 
 def compute(operation: Operation, operands: Sequence[int], limb_bits: int) -> list[int]:
@@ -112,6 +115,8 @@ class _Run:
         start = address.offset + sum(
             stride * index for stride, index in zip(address.strides, passes, strict=True)
         )
+        if operation.index:
+            start += self.values[operation.index]
         if isinstance(address.base, Table):
             size = address.base.entry_bytes
             data = bytearray().join(each.to_bytes(size, "little") for each in address.base.entries)

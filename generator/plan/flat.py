@@ -34,6 +34,7 @@ def with_operands(operation: Operation, operands: tuple[Value, ...]) -> Operatio
         operation.table,
         operation.picks,
         operation.note,
+        operation.step,
     )
 
 

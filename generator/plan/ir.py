@@ -36,11 +36,12 @@ class Table:
 
 
 class Buffer(Enum):
-    """The memory that a function's arguments point to."""
+    """The memory that a function's arguments point to, and its own."""
 
     BLOCK = "block"
     KEY = "key"
     KEYS = "keys"  # the expanded key: always aligned, and opaque to the caller
+    SCRATCH = "scratch"  # `Function.scratch_bytes` of stack: aligned to a limb, and uninitialised
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,9 @@ class Address:
     The bytes are a little-endian number, zero-extended to a limb. `size` is a power of two that
     divides the address. Within a loop, all accesses to one base share that loop's stride, so one
     moving pointer serves a base. A table as a base holds constants that vary from pass to pass.
+
+    An access to a buffer in RAM may take a last operand, its index: that many more bytes. An index
+    comes from constants alone, never from the key or the block.
     """
 
     base: Buffer | Table
@@ -65,7 +69,7 @@ class Kind(Enum):
 
     CONST = "const"  # `number`; a back end folds it into its users where it can
     LOAD = "load"  # from `address`
-    STORE = "store"  # the low bytes of its operand, to `address`
+    STORE = "store"  # the low bytes of its first operand, to `address`
     NOT = "not"
     XOR = "xor"
     AND = "and"
@@ -105,6 +109,13 @@ class Operation:
     table: Table | None = None
     picks: tuple[Pick, ...] = ()
     note: str = ""
+    step: int = 0  # likewise, but finer: where it changes, a straight line may be cut
+
+    @property
+    def index(self) -> Value | None:
+        """Of an indexed load or store."""
+        is_indexed = self.address and len(self.operands) + len(self.results) == 2
+        return self.operands[-1] if is_indexed else None
 
 
 @dataclass(eq=False, slots=True)
@@ -161,6 +172,7 @@ class Function:
     role: Role
     limb_bits: int
     body: list[Statement]
+    scratch_bytes: int = 0
 
 
 def operations(body: list[Statement]) -> Iterator[Operation]:
