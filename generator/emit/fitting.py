@@ -15,9 +15,9 @@ def search_within_part(request: Request, progress: Progress) -> Variant:
     """A search under budgets is slower and seldom needed, so it comes second."""
     options, part = request.resolved, request.architecture.part(request.options.mcu)
     variant = search(request.cipher, options, progress)
-    if part is None:
+    if part is None or part.usable_flash_bytes is None or part.ram_bytes is None:
         return variant
-    flash, ram = options.max_flash or part.flash_bytes, options.max_ram or part.ram_bytes
+    flash, ram = options.max_flash or part.usable_flash_bytes, options.max_ram or part.ram_bytes
     if variant.library.figures.flash_bytes <= flash and ram_bytes(variant) <= ram:
         return variant
     try:
@@ -25,7 +25,7 @@ def search_within_part(request: Request, progress: Progress) -> Variant:
     except LwcgenError as error:
         if type(error) is not LwcgenError:
             raise
-        sizes = f"{part.flash_bytes:,} bytes of flash and {part.ram_bytes:,} of RAM"
+        sizes = f"{part.usable_flash_bytes:,} bytes of flash and {part.ram_bytes:,} of RAM"
         raise LwcgenError(f"{part.name} has {sizes}, and {error}") from None
 
 

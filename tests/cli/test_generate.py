@@ -4,15 +4,14 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.emitted import TOY, contents, write_toy
 
 from lwcgen.cli import main
-from lwcgen.generator.architectures import ARCHITECTURES, Part
 from lwcgen.toolchain.manifest import read_manifests
+from lwcgen.toolchain.parts import PARTS, Part
 
 COMMAND = ["toy.lwc", "--arch", "avr", "--lang", "c"]
 KEY = "9d4be1076ac3"
@@ -54,7 +53,7 @@ def test_verify_proves_what_was_written(capsys):
         ("--arch avr8", "did you mean `avr`?"),
         ("--arch portable --lang asm", "--arch portable has no --lang asm; choose c"),
         ("--mcu atmega9", "--mcu atmega9 is not supported"),
-        ("--arch cortex-m3 --mcu atmega128", "--arch cortex-m3 takes no --mcu"),
+        ("--arch cortex-m3 --mcu atmega128", "--mcu atmega128 goes with --arch avr"),
         ("--profile fast", "--profile takes speed, size or balanced, not `fast`"),
         ("--unroll 0", "--unroll takes a positive integer or full, not `0`"),
         ("--max-flash 2k", "--max-flash takes a positive integer, not `2k`"),
@@ -107,9 +106,8 @@ def test_a_failure_leaves_earlier_output_as_it_was(capsys, tmp_path, text, words
 
 
 def test_the_memory_of_the_part_is_a_budget(capsys, monkeypatch):
-    tiny = replace(ARCHITECTURES["avr"], parts=(Part("attiny85", 64, 512),))
-    monkeypatch.setitem(ARCHITECTURES, "avr", tiny)
-    assert main([*COMMAND, "--only", "encrypt", "--word-width", "8"]) == 1
+    monkeypatch.setitem(PARTS, "avr", (Part("attiny85", 64, 512, "avr25"),))
+    assert main([*COMMAND, "--mcu", "attiny85", "--only", "encrypt", "--word-width", "8"]) == 1
     assert "attiny85 has 64 bytes of flash and 512 of RAM, and nothing" in capsys.readouterr().err
 
 
