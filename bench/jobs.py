@@ -1,19 +1,18 @@
 """Runs jobs on all cores. One that fails is reported, and loses nothing of the others."""
 
 import os
-import signal
-from collections.abc import Callable, Mapping
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from multiprocessing import get_context, parent_process
-from threading import Thread
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
+from lwcgen.bench.workers import Workers
 from lwcgen.dsl.errors import LwcgenError
 
 Value = TypeVar("Value")
 Progress = Callable[[str], None]
+# Yields each job's name and result in any order, but nothing for one whose process died.
+Runner = Callable[[Mapping[str, Callable[[], Any]]], Iterable[tuple[str, Any]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +22,24 @@ class Failure:
     status: int
 
 
+def cores() -> int:
+    return os.cpu_count() or 1
+
+
 def run_jobs(
     jobs: Mapping[str, Callable[[], Value]], say: Progress, workers: int | None = None
 ) -> tuple[dict[str, Value], list[Failure]]:
     """The results by name and the failures, both in the order of `jobs`, which must pickle."""
+    count = min(workers or cores(), len(jobs))
+    if count <= 1:
+        return run_with(_in_this_process, jobs, say)
+    with Workers(count) as processes:
+        return run_with(processes.run, jobs, say)
+
+
+def run_with(
+    runner: Runner, jobs: Mapping[str, Callable[[], Value]], say: Progress
+) -> tuple[dict[str, Value], list[Failure]]:
     outcomes: dict[str, Value | Failure] = {}
 
     def finish(name: str, outcome: Value | Failure) -> None:
@@ -34,53 +47,22 @@ def run_jobs(
         verdict = " failed" if isinstance(outcome, Failure) else ""
         say(f"[{len(outcomes)}/{len(jobs)}] {name}{verdict}")
 
-    workers = min(workers or os.cpu_count() or 1, len(jobs))
-    if workers <= 1:
-        for name, job in jobs.items():
-            finish(name, _attempt(name, job))
-    else:
-        _run_in_pool(jobs, workers, finish)
-        # A worker that dies takes its pool with it, so what is left runs in a pool each.
-        for name in [name for name in jobs if name not in outcomes]:
-            _run_in_pool({name: jobs[name]}, 1, finish)
-            if name not in outcomes:
-                finish(name, Failure(name, "its process was killed", LwcgenError.exit_status))
+    for name, outcome in runner({name: partial(_attempt, name, job) for name, job in jobs.items()}):
+        finish(name, outcome)
+    for name in [name for name in jobs if name not in outcomes]:
+        finish(name, Failure(name, "its process was killed", LwcgenError.exit_status))
     ordered = [(name, outcomes[name]) for name in jobs]
     results = {name: outcome for name, outcome in ordered if not isinstance(outcome, Failure)}
     return results, [outcome for _, outcome in ordered if isinstance(outcome, Failure)]
 
 
-def exit_status(failures: list[Failure]) -> int:
+def exit_status(failures: Iterable[Failure]) -> int:
     """Wrong code (1) matters more than wrong usage (2), and that more than a missing tool (3)."""
     return min((failure.status for failure in failures), default=0)
 
 
-def _run_in_pool(
-    jobs: Mapping[str, Callable[[], Value]],
-    workers: int,
-    finish: Callable[[str, Value | Failure], None],
-) -> None:
-    # Forking would copy the locks of the thread that draws the progress line.
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), initializer=_end_with_parent)
-    try:
-        names = {pool.submit(_attempt, name, job): name for name, job in jobs.items()}
-        for future in as_completed(names):
-            if not isinstance(future.exception(), BrokenProcessPool):
-                finish(names[future], future.result())
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _end_with_parent() -> None:
-    """Ctrl-C ends a worker without a traceback, and no worker outlives the run."""
-
-    def wait() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    Thread(target=wait, daemon=True).start()
+def _in_this_process(jobs: Mapping[str, Callable[[], Any]]) -> Iterator[tuple[str, Any]]:
+    return ((name, job()) for name, job in jobs.items())
 
 
 def _attempt(name: str, job: Callable[[], Value]) -> Value | Failure:
