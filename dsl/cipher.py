@@ -14,6 +14,7 @@ from lwcgen.dsl.ir import Node, Routine
 from lwcgen.dsl.layout import Layout
 from lwcgen.dsl.mixups import misread_spec, misread_test
 from lwcgen.dsl.syntax import Spec
+from lwcgen.dsl.tracing.layers import Layer
 from lwcgen.dsl.vectors import Vector
 from lwcgen.dsl.wording import count
 
@@ -35,6 +36,7 @@ class Cipher:
     warnings: tuple[SpecWarning, ...] = field(repr=False)
     block_layout: Layout = field(repr=False)
     key_layout: Layout = field(repr=False)
+    layers: tuple[Layer, ...] = field(repr=False)  # the S-boxes, permutations and matrices
     schedule: tuple[Node, ...] = field(repr=False)  # starts with `key`; empty without one
     encryption: Routine = field(repr=False)
     history: History = field(repr=False)  # of `encryption`

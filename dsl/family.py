@@ -58,6 +58,7 @@ class Family:
             warnings=(warning,) if warning else (),
             block_layout=traces.layouts["block"],
             key_layout=traces.layouts["key"],
+            layers=tuple(traces.layers),
             schedule=tuple(traces.schedule),
             encryption=traces.routines["encrypt"],
             history=traces.histories["encrypt"],

@@ -12,6 +12,7 @@ from lwcgen.dsl.tracing import places, tables
 from lwcgen.dsl.tracing.evaluator import At
 from lwcgen.dsl.tracing.executor import Executor
 from lwcgen.dsl.tracing.foresight import Foresight
+from lwcgen.dsl.tracing.layers import Layer
 from lwcgen.dsl.tracing.places import Variable
 from lwcgen.dsl.tracing.values import (
     Type,
@@ -31,6 +32,7 @@ class Traces:
     params: dict[str, int] = field(default_factory=dict)
     changed_params: list[str] = field(default_factory=list)  # by the defines
     layouts: dict[str, Layout] = field(default_factory=dict)  # of `block` and `key`
+    layers: list[Layer] = field(default_factory=list)
     schedule: list[Node] = field(default_factory=list)
     routines: dict[str, Routine] = field(default_factory=dict)  # `encrypt` and `decrypt`
     histories: dict[str, History] = field(default_factory=dict)  # likewise
@@ -76,17 +78,21 @@ class _Runner:
             case syntax.Words():
                 self._words(declaration)
             case syntax.SBox():
-                executor.globals[declaration.name.text] = tables.sbox(executor, declaration)
+                self._layer(tables.sbox(executor, declaration))
             case syntax.Perm():
-                executor.globals[declaration.name.text] = tables.permutation(executor, declaration)
+                self._layer(tables.permutation(executor, declaration))
             case syntax.Matrix():
-                executor.globals[declaration.name.text] = tables.matrix(executor, declaration)
+                self._layer(tables.matrix(executor, declaration))
             case syntax.Function():
                 executor.globals[declaration.name.text] = declaration
             case syntax.Schedule():
                 self._schedule(declaration)
             case syntax.Direction():
                 self._direction(declaration)
+
+    def _layer(self, layer: Layer) -> None:
+        self._executor.globals[layer.name] = layer
+        self.traces.layers.append(layer)
 
     def _param(self, param: syntax.Param) -> None:
         name = param.name.text
