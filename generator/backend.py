@@ -1,7 +1,7 @@
 """What the search needs from a back end, be it assembly for one CPU, C or LLVM."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeVar
 
 from lwcgen.generator.plan.evaluate import Memory
@@ -67,6 +67,8 @@ class Figures:
     flash_bytes: int
     static_ram_bytes: int
     exact: bool  # False where a compiler has the last word
+    scrub_cycles: Mapping[Role, int] = field(default_factory=dict)  # of `cycles`, for --scrub
+    scrub_bytes: int = 0  # of `flash_bytes`
 
 
 @dataclass(frozen=True, slots=True)
