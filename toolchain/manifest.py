@@ -62,6 +62,16 @@ class Predicted:
 
 
 @dataclass(frozen=True, slots=True)
+class Core:
+    """A Verilog core as seen from its ports. Cycles are for streams that never stall."""
+
+    bus_width: int  # in bits
+    cycles_per_block: int  # in a stream of blocks under one key
+    latency_cycles: int  # from a block's first beat in through its last beat out
+    key_cycles: int  # from a key's first beat until a block may start
+
+
+@dataclass(frozen=True, slots=True)
 class Manifest:
     generator: str  # the version of lwcgen that wrote it
     prefix: str
@@ -72,6 +82,7 @@ class Manifest:
     files: Mapping[str, str]  # each emitted file but the manifest, by name: its `digest`
     choices: Mapping[str, str]
     predicted: Predicted
+    core: Core | None = None  # for Verilog, which has no flash, stack or RAM to predict
 
     @property
     def file_name(self) -> str:
@@ -81,7 +92,8 @@ class Manifest:
         return f"{self.prefix}_{name}"
 
     def as_document(self) -> dict[str, Any]:
-        return {"format": FORMAT, "version": VERSION, **asdict(self)}
+        members = {name: value for name, value in asdict(self).items() if value is not None}
+        return {"format": FORMAT, "version": VERSION, **members}
 
     def to_bytes(self) -> bytes:
         return (json.dumps(self.as_document(), indent=2) + "\n").encode()
@@ -135,7 +147,7 @@ def _from_document(document: dict[str, Any], path: Path) -> Manifest:
     if version != VERSION:
         raise _damaged(path, "`version` is missing or wrong")
     try:
-        manifest = decode(Manifest, document)
+        manifest = decode(Manifest, {"core": None, **document})
     except ValueError as error:
         raise _damaged(path, str(error)) from error
     if manifest.file_name != path.name:

@@ -1,0 +1,6 @@
+"""Measures Verilog cores: cycles in Icarus, area in Yosys, and the clock in nextpnr."""
+
+from lwcgen.bench.hardware.measurement import hardware_tools, measure_hardware
+from lwcgen.bench.hardware.result import HardwareResult, Placement
+
+__all__ = ["HardwareResult", "Placement", "hardware_tools", "measure_hardware"]
