@@ -89,8 +89,9 @@ class SourceBackend:
             each.address.base if each.address else each.table for each in operations(function.body)
         )
         tables = frozenset(each for each in read if isinstance(each, Table))
+        stack_bytes = estimate.stack_bytes + function.scratch_bytes
         return SourceFunction(
-            function, body, estimate.cycles, estimate.code_bytes, estimate.stack_bytes, tables
+            function, body, estimate.cycles, estimate.code_bytes, stack_bytes, tables
         )
 
     def link(self, functions: Mapping[Role, SourceFunction], goal: Goal) -> SourceLibrary:
@@ -107,7 +108,8 @@ class SourceBackend:
         }
         own = {role: each for role, each in functions.items() if role not in aliases}
         bodies = {role: each.body for role, each in own.items()}
-        unit = Unit(placement, bodies, aliases)
+        scratch_bytes = {role: each.plan.scratch_bytes for role, each in own.items()}
+        unit = Unit(placement, bodies, aliases, scratch_bytes)
         table_bytes = sum(table.size for table in unit.tables())
         figures = Figures(
             cycles={role: each.cycles for role, each in functions.items()},
@@ -136,6 +138,7 @@ def _shape(operation: Operation) -> Hashable:
     return (
         operation.kind,
         len(operation.results),
+        operation.index is not None,
         operation.number if operation.kind is not Kind.CONST else 0,
         operation.picks,
         table and (len(table.entries), table.entry_bytes),

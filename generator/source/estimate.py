@@ -97,7 +97,8 @@ class _Estimator:
         parts = sum(self._is_packed(operand) for operand in term.operands)
         match term.form:
             case Form.LOAD | Form.STORE | Form.LOOKUP:
-                return _sum([self._access(term), self._instructions(parts)])
+                indexing = 0 if term.index is None else 1 + cpu.steps_pointers * _DISPLACEMENT
+                return _sum([self._access(term), self._instructions(parts + indexing)])
             case Form.CALL:
                 assert term.routine is not None
                 inside = self.steps(term.routine.body)

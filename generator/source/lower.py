@@ -103,10 +103,13 @@ class _Body:
             case Kind.CONST:
                 return [constant(number >> index * self.bits, self.bits) for index in range(count)]
             case Kind.LOAD:
-                return self.padded([self.load(each) for each in self.addresses(operation)], count)
+                index = self.index(operation)
+                loaded = [self.load(each, index) for each in self.addresses(operation)]
+                return self.padded(loaded, count)
             case Kind.STORE:
-                for piece, address in zip(pieces, self.addresses(operation), strict=False):
-                    self.store(piece, address)
+                index = self.index(operation)
+                for piece, address in zip(operands[0], self.addresses(operation), strict=False):
+                    self.store(piece, address, index)
                 return []
             case Kind.NOT:
                 return [builder.invert(piece) for piece in pieces]
@@ -149,14 +152,21 @@ class _Body:
         offsets = range(address.offset, address.offset + address.size, size)
         return [replace(address, base=base, offset=offset, size=size) for offset in offsets]
 
-    def load(self, address: Address) -> Term:
-        return self.builder.place(Term(Form.LOAD, 8 * address.size, address=address))
+    def index(self, access: Operation) -> tuple[Term, ...]:
+        """The operand that an indexed access adds."""
+        if access.index is None:
+            return ()
+        low = self.words[access.index][0]
+        return (self.builder.resized(low, min(low.bits, max(self.builder.cpu.word_bits, 16))),)
 
-    def store(self, piece: Term, address: Address) -> None:
+    def load(self, address: Address, index: tuple[Term, ...]) -> Term:
+        return self.builder.place(Term(Form.LOAD, 8 * address.size, index, address=address))
+
+    def store(self, piece: Term, address: Address, index: tuple[Term, ...]) -> None:
         stored = self.builder.resized(piece, 8 * address.size)
         if self.might_become_a_call(stored):
             stored = self.builder.opaque(stored)
-        self.builder.place(Term(Form.STORE, stored.bits, (stored,), address=address))
+        self.builder.place(Term(Form.STORE, stored.bits, (stored, *index), address=address))
 
     def might_become_a_call(self, stored: Term) -> bool:
         """Compilers replace plain fills and copies by memset and memcpy, which may not exist."""

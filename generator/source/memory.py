@@ -45,7 +45,7 @@ class Placement:
 
     def alignment(self, buffer: Buffer, size: int) -> int:
         """What an access of `size` bytes may assume."""
-        is_aligned = buffer is Buffer.KEYS or self.environment.aligned
+        is_aligned = buffer in (Buffer.KEYS, Buffer.SCRATCH) or self.environment.aligned
         return min(size, self.architecture.alignment) if is_aligned else 1
 
     def program_memory_bases(self, body: list[Step]) -> list[Base]:

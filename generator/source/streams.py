@@ -12,7 +12,10 @@ from lwcgen.generator.source.terms import Form, Repeat, Step, terms
 def streams_keys(placement: Placement, body: list[Step]) -> bool:
     if not placement.cpu.steps_pointers or placement.in_program_memory(Buffer.KEYS):
         return False
-    forms = {term.form for term in terms(body) if base_of(term) is Buffer.KEYS}
+    accesses = [term for term in terms(body) if base_of(term) is Buffer.KEYS]
+    if any(term.index for term in accesses):
+        return False
+    forms = {term.form for term in accesses}
     return forms in ({Form.LOAD}, {Form.STORE}) and _end(body, 0, 0) is not None
 
 

@@ -53,6 +53,12 @@ class Term:
     name: str = ""
     note: str = ""
 
+    @property
+    def index(self) -> Term | None:
+        """Of an indexed load or store: a last operand, which counts bytes past `address`."""
+        is_indexed = self.address and len(self.operands) > (self.form is Form.STORE)
+        return self.operands[-1] if is_indexed else None
+
 
 @dataclass(eq=False, slots=True)
 class Carried:

@@ -1,7 +1,7 @@
 """A library's functions as terms: all that a printer of C or LLVM is given."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lwcgen.generator.plan.ir import Role, Table
 from lwcgen.generator.source.memory import Placement, base_of
@@ -13,6 +13,7 @@ class Unit:
     placement: Placement
     bodies: Mapping[Role, list[Step]]
     aliases: Mapping[Role, Role]  # roles that another's function serves
+    scratch_bytes: Mapping[Role, int] = field(default_factory=dict)
 
     def tables(self) -> list[Table]:
         bases = (base_of(term) for body in self.bodies.values() for term in terms(body))

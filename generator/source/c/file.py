@@ -38,7 +38,7 @@ def c_files(unit: Unit, frame: Frame) -> dict[str, bytes]:
     placement = unit.placement
     scope = Scope(frame.prefix, placement, table_names(unit.tables()))
     functions = [
-        _function(frame, role, function_lines(scope, role, body))
+        _function(frame, role, function_lines(scope, role, body, unit.scratch_bytes.get(role, 0)))
         for role, body in unit.bodies.items()
     ]
     functions += [_alias(frame, role, owner) for role, owner in unit.aliases.items()]

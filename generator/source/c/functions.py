@@ -19,7 +19,7 @@ _INDENT = "    "
 _COLUMNS = 96
 
 
-def function_lines(scope: Scope, role: Role, body: list[Step]) -> list[str]:
+def function_lines(scope: Scope, role: Role, body: list[Step], scratch_bytes: int = 0) -> list[str]:
     placement = scope.placement
     writer = _Writer(scope, body, f"baked_{keys_name(role)}")
     statements = list(writer.block(body, 0))
@@ -28,6 +28,12 @@ def function_lines(scope: Scope, role: Role, body: list[Step]) -> list[str]:
     if Buffer.KEYS in pointed:
         constness = "" if Buffer.KEY in role.arguments else "const "
         opening.append(f"{constness}uint8_t *{POINTERS[Buffer.KEYS]} = keys->opaque.bytes;")
+    if Buffer.SCRATCH in pointed:
+        word = type_name(8 * placement.architecture.alignment)
+        opening += [
+            f"union {{ uint8_t bytes[{scratch_bytes}]; {word} alignment; }} scratch_space;",
+            f"uint8_t *{POINTERS[Buffer.SCRATCH]} = scratch_space.bytes;",
+        ]
     opening += [f"{kind} {name} = 0;" for name, kind in writer.storage.offsets().items()]
     unused = [f"(void){buffer.value};" for buffer in role.arguments if buffer not in pointed]
     if placement.program_memory_bases(body):
@@ -95,7 +101,7 @@ class _Writer:
                 yield from self._loop(step, depth)
                 yield ""
             elif step.form is Form.STORE:
-                yield self.storage.write(step, self.speller.value(step.operands[0]))
+                yield self.storage.write(step, self.speller)
             else:
                 yield self._assignment(step)
 

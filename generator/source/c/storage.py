@@ -9,7 +9,12 @@ from lwcgen.generator.source.c.expressions import Needs, Speller
 from lwcgen.generator.source.memory import Base, Placement, base_of
 from lwcgen.generator.source.terms import Form, Repeat, Term
 
-POINTERS = {Buffer.BLOCK: "block", Buffer.KEY: "key", Buffer.KEYS: "round_keys"}
+POINTERS = {
+    Buffer.BLOCK: "block",
+    Buffer.KEY: "key",
+    Buffer.KEYS: "round_keys",
+    Buffer.SCRATCH: "scratch",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +57,7 @@ class Storage:
             return f"{self._step('load', term.bits)}(&{POINTERS[Buffer.KEYS]})"
         in_program_memory = self.scope.placement.in_program_memory(base)
         if term.form is Form.LOAD:
-            index = self._index(term, base)
+            index = self._position(term, base, speller)
         elif in_program_memory and term.bits > 8:
             scaled = f"{term.bits // 8}u * {speller.operand(term.operands[0])}"
             index = f"({self._offset_type(base)})({scaled})"
@@ -66,12 +71,12 @@ class Storage:
             return f"{POINTERS[base]}[{index}]"
         return f"{self._access('load', base, term.bits)}({_plus(POINTERS[base], index)})"
 
-    def write(self, term: Term, value: str) -> str:
-        base = base_of(term)
+    def write(self, term: Term, speller: Speller) -> str:
+        base, value = base_of(term), speller.value(term.operands[0])
         assert isinstance(base, Buffer)
         if base is self.streamed:
             return f"{self._step('store', term.bits)}(&{POINTERS[base]}, {value});"
-        index = self._index(term, base)
+        index = self._position(term, base, speller)
         if term.bits == 8:
             return f"{POINTERS[base]}[{index}] = {value};"
         return f"{self._access('store', base, term.bits)}({_plus(POINTERS[base], index)}, {value});"
@@ -94,6 +99,17 @@ class Storage:
         if self._has_offset(base) and self._offset_type(base) == "uint8_t":
             return f"{name} = (uint8_t)({name} {sign} {abs(distance)});"
         return f"{name} {sign}= {abs(distance)};"
+
+    def _position(self, term: Term, base: Base, speller: Speller) -> str:
+        fixed = self._index(term, base)
+        if term.index is None:
+            return fixed
+        if self._has_offset(base):
+            return f"{fixed} + (size_t){speller.operand(term.index)}"
+        if fixed == "0":
+            return speller.value(term.index)
+        # An unsigned sum would wrap where the displacement is negative.
+        return _plus("(int)" * fixed.startswith("-") + speller.operand(term.index), fixed)
 
     def _index(self, term: Term, base: Base) -> str:
         displacement = self.cursors[base].displacements[term] // self._unit(base)
@@ -153,4 +169,4 @@ def _plus(name: str, index: str) -> str:
         return name
     if index.startswith("-"):
         return f"{name} - {index[1:]}"
-    return f"{name} + {index}" if index.isdigit() else f"{name} + ({index})"
+    return f"{name} + {index}" if index.isalnum() else f"{name} + ({index})"

@@ -13,9 +13,10 @@ _RESERVED = re.compile(
     "|delete|do|double|else|enum|extern|false|float|for|goto|if|inline|int|long|new|not|nullptr"
     "|offsetof|or|register|restrict|return|short|signed|sizeof|static|static_assert|struct|switch"
     "|this|thread_local|true|typedef|typeof|typeof_unqual|union|unreachable|unsigned|void|volatile"
-    "|while|xor|i386|linux|mips|sparc|sun|unix|.*_t"
+    "|while|xor|far|interrupt|near|i386|linux|mips|sparc|sun|unix|.*_t"
     # The file's own names.
-    r"|block|key|keys|round_keys|bank|[ijk]|i\d+|.*_(at|entry|from|offset|table|keys)|.*_of(16|32|64)"
+    r"|block|key|keys|round_keys|scratch|scratch_space|bank|[ijk]|i\d+"
+    "|.*_(at|entry|from|offset|table|keys)|.*_of(16|32|64)"
     "|(save|restore)_bank|(rot[lr]|mask|carry|borrow|reverse|join|opaque|load|store)(8|16|32|64).*"
 )
 

@@ -23,7 +23,7 @@ Passes = tuple[Mapping[int, ir.Value], ...]
 @dataclass(frozen=True, slots=True)
 class Symbols:
     placement: Placement
-    bases: Mapping[Base, ir.Value]
+    bases: dict[Base, ir.Value]
     routines: Mapping[str, ir.Function]
 
 
@@ -42,6 +42,11 @@ class Body:
                 self.values[step] = self._access(step, base, passes)
             else:
                 self.values[step] = self._compute(step)
+
+    def allocate(self, size: int, alignment: int) -> ir.Value:
+        space = self.builder.alloca(BYTE, self._size(size), "scratch")
+        space.type, space.align = POINTER, alignment
+        return space
 
     def value(self, term: Term) -> ir.Value:
         kind = ir.IntType(term.bits)
@@ -122,6 +127,8 @@ class Body:
         builder, placement, size = self.builder, self._symbols.placement, term.bits // 8
         if term.address is not None:
             offset = self._offset(term.address, passes)
+            if term.index is not None:
+                offset = builder.add(offset, self._resized(self.value(term.index), self._size))
         else:
             index = self._resized(self.value(term.operands[0]), self._size)
             offset = builder.shl(index, self._size(size.bit_length() - 1)) if size > 1 else index

@@ -33,7 +33,10 @@ class _Module:
         self._baked = {name: self._baked_keys(name, data) for name, data in frame.baked.items()}
         for routine in unit.routines():
             self._routine(routine)
-        functions = {role: self._function(role, body) for role, body in unit.bodies.items()}
+        functions = {
+            role: self._function(role, body, unit.scratch_bytes.get(role, 0))
+            for role, body in unit.bodies.items()
+        }
         for role, owner in unit.aliases.items():
             builder = ir.IRBuilder(self._declare_role(role).append_basic_block("entry"))
             builder.call(functions[owner], builder.function.args, tail=True)
@@ -75,13 +78,17 @@ class _Module:
         body.builder.ret(body.value(routine.result))
         self._routines[routine.name] = function
 
-    def _function(self, role: Role, steps: list[Step]) -> ir.Function:
+    def _function(self, role: Role, steps: list[Step], scratch_bytes: int) -> ir.Function:
         function = self._declare_role(role)
         buffers: dict[Base, ir.Value] = dict(zip(role.arguments, function.args, strict=True))
         if self._in_program_memory(Buffer.KEYS):
             own = self._baked.get(f"baked_{keys_name(role)}")
             buffers[Buffer.KEYS] = own or self._baked["baked_keys"]  # which a shared schedule has
-        body = Body(function, self._symbols(buffers))
+        symbols = self._symbols(buffers)
+        body = Body(function, symbols)
+        if scratch_bytes:
+            alignment = self._placement.architecture.alignment
+            symbols.bases[Buffer.SCRATCH] = body.allocate(scratch_bytes, alignment)
         body.block(steps, ())
         body.builder.ret_void()
         return function
