@@ -1,7 +1,7 @@
 """Reads JSON values back into the dataclasses that `asdict` made them from."""
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -31,7 +31,12 @@ def _decode(kind: Any, value: Any, where: str) -> Any:
 
 def _decode_record(kind: type, members: dict[str, Any], where: str) -> Any:
     hints = get_type_hints(kind)
-    names = [field.name for field in fields(kind)]
+    # A member with a default may be absent, since it was added after the first documents.
+    names = [
+        each.name
+        for each in fields(kind)
+        if each.name in members or each.default is each.default_factory is MISSING
+    ]
     if missing := [name for name in names if name not in members]:
         raise ValueError(f"`{where}{missing[0]}` is missing")
     return kind(**{name: _decode(hints[name], members[name], where + name) for name in names})
