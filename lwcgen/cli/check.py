@@ -1,8 +1,9 @@
-"""`lwcgen check`: errors, warnings, the spec's tests, and whether it can be inverted."""
+"""`lwcgen check`: errors, warnings, the spec's tests, its inverse, and figures of its design."""
 
 from __future__ import annotations
 
 import argparse
+from dataclasses import asdict
 from typing import TYPE_CHECKING, TypedDict
 
 from lwcgen.cli.arguments import add_spec_arguments, print_warnings
@@ -11,7 +12,7 @@ from lwcgen.cli.output import print_json
 if TYPE_CHECKING:
     from lwcgen.dsl import Cipher
 
-SUMMARY = "check a spec, run its tests, and see that it can be inverted"
+SUMMARY = "check a spec, run its tests, invert it, and rate its S-boxes and diffusion"
 
 _DECRYPTION = {
     "derived": "decryption derived",
@@ -36,15 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from lwcgen.bench.design import CAVEAT, design_of
     from lwcgen.dsl.loading import load_each
 
     results = []
     for cipher in load_each(arguments.spec, arguments.instance, dict(arguments.defines)):
-        results.append(_check(cipher))
+        result, design = _check(cipher), design_of(cipher)
+        results.append({**result, "design": asdict(design)})
         if not arguments.json:
-            print(_summary(results[-1]), flush=True)
+            print(_summary(result), *design.lines(), sep="\n  ", flush=True)
     if arguments.json:
-        print_json({"version": 1, "instances": results})
+        print_json({"version": 1, "instances": results, "caveat": CAVEAT})
+    else:
+        print(CAVEAT)
     return _UNDECIDED if any(result["decryption"] == "undecided" for result in results) else 0
 
 

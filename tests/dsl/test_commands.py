@@ -24,8 +24,9 @@ def lwcgen(capsys, tmp_path, monkeypatch):
 def test_check_covers_every_instance(lwcgen):
     status, out, err = lwcgen("check", "present")
     assert (status, err) == (0, "")
-    assert [line.split(":")[0] for line in out.splitlines()] == ["present80", "present128"]
-    assert out.endswith("64-bit block, 128-bit key; 1 test passes; decryption derived\n")
+    first, second = (line for line in out.splitlines() if line.startswith("present"))
+    assert first.startswith("present80: ")
+    assert second == "present128: 64-bit block, 128-bit key; 1 test passes; decryption derived"
 
 
 def test_check_with_a_define_covers_one_instance_and_skips_its_tests(lwcgen):
