@@ -11,6 +11,7 @@ from lwcgen.generator.machine.ir import (
     COPY,
     ENTRY,
     EXCHANGE,
+    LOOPING,
     Instruction,
     Node,
     Repeat,
@@ -199,7 +200,7 @@ class _Assigner:
         return register
 
     def loop(self, loop: Repeat) -> None:
-        registers = self.header(loop)
+        registers, self.note = self.header(loop), LOOPING
         self.shuffle(registers, [carry.initial for carry in loop.carried])
         self.where, self.holder = {}, {}
         for carry, register in zip(loop.carried, registers, strict=True):
@@ -210,7 +211,7 @@ class _Assigner:
         at_exit = dict(self.where)
         self.keep_live(at_exit)
         tail = self.block(loop.tail)
-        outer, self.code = self.code, tail
+        outer, self.code, self.note = self.code, tail, LOOPING
         self.shuffle(registers, [carry.following for carry in loop.carried])
         self.code = outer
         self.position += 1

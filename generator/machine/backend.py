@@ -7,7 +7,7 @@ from lwcgen.generator.machine.compile import Assembled, compile_function, tries_
 from lwcgen.generator.machine.imitate import harmonise
 from lwcgen.generator.machine.library import AssemblyLibrary
 from lwcgen.generator.machine.target import Target
-from lwcgen.generator.plan.ir import Function, Operation, Role
+from lwcgen.generator.plan.ir import Function, Operation, Role, Table
 
 # The operations allocated for each function, over all tries.
 _DRAFT_WORK = 300
@@ -37,7 +37,7 @@ class AssemblyBackend:
             operation.number,
             operation.picks,
             table and (len(table.entries), table.entry_bytes),
-            address and (address.base.name, address.size),
+            address and (isinstance(address.base, Table) or address.base, address.size),
         )
         if shape not in self._costs:
             self._costs[shape] = self._target.cost_at(operation, limb_bits, goal)

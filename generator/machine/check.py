@@ -101,12 +101,12 @@ def _rename(contents: Contents, variables: list[tuple[int, int]]) -> Contents:
     }
 
 
-def check_registers(instruction: Instruction) -> None:
-    """Raises InternalError unless the CPU has an encoding for these registers."""
+def check_registers(instruction: Instruction, reserved: int = 0) -> None:
+    """Raises InternalError unless the CPU has an encoding for these registers, and may use them."""
     opcode, results, operands = instruction.opcode, instruction.results, instruction.operands
     places = [*zip(results, opcode.writes, strict=False), *zip(operands, opcode.reads, strict=True)]
     if (
-        not all(mask >> register & 1 for register, mask in places)
+        not all((mask & ~reserved) >> register & 1 for register, mask in places)
         or any(results[result] != operands[tied] for result, tied in opcode.ties)
         or len(set(results)) < len(results)
     ):

@@ -6,11 +6,12 @@ CPU's own. A set of the CPU's registers is a mask, with bit r for register r.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lwcgen.dsl.errors import InternalError
+from lwcgen.generator.backend import Cost
 from lwcgen.generator.plan.ir import Role, Table
 
 ANY = -1  # the mask of every register
@@ -19,6 +20,10 @@ ANY = -1  # the mask of every register
 CARRY = 1
 ZERO = 2
 OTHER_FLAG = 4
+
+# Notes for chores. The quiet ones lie between other lines, so a listing leaves them out.
+LOOPING, SPILLING = QUIET_NOTES = "loop control", "spills"
+RETURNING, SCRUBBING = "return", "scrub"
 
 Meaning = Callable[..., int | tuple[int, ...] | None]
 
@@ -166,6 +171,7 @@ class Selection:
     data: dict[Datum, int] = field(default_factory=dict)  # what it reads, and how aligned
     may_spill: bool = True  # False if it has taken the registers that a frame needs
     spared: int = 0  # the mask of the registers that it must leave alone
+    scratch_bytes: int = 0  # of stack, if the prologue is to set them aside
 
 
 class Line(NamedTuple):
@@ -176,6 +182,10 @@ class Line(NamedTuple):
     taken: int = 0
 
 
+def branching(opcode: Opcode, label: Label, times: int, taken: int = 0) -> Line:
+    return Line(Instruction(opcode, immediates=(label,), note=LOOPING), times, taken)
+
+
 def instructions(body: list[Node], times: int = 1) -> Iterator[tuple[Instruction, int]]:
     """Every instruction in the order written, with how often it runs."""
     for node in body:
@@ -184,6 +194,11 @@ def instructions(body: list[Node], times: int = 1) -> Iterator[tuple[Instruction
             yield from instructions(node.tail, times * (node.count - 1))
         else:
             yield node, times
+
+
+def cost_of(code: Sequence[Instruction]) -> Cost:
+    """Of a straight run, if no instruction's time depends on its neighbours."""
+    return Cost(sum(each.opcode.cycles for each in code), sum(each.opcode.size for each in code))
 
 
 def rewrite(body: list[Node], change: Callable[[list[Instruction]], Iterable[Node]]) -> list[Node]:

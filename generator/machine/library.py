@@ -1,19 +1,23 @@
 """The functions of a variant, linked."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
 from lwcgen.generator.backend import Figures, Frame, Goal
+from lwcgen.generator.breakdown import Share
 from lwcgen.generator.machine.check import check, check_registers
 from lwcgen.generator.machine.compile import Assembled
 from lwcgen.generator.machine.data import name_bank, place, table_bytes
 from lwcgen.generator.machine.emulate import Emulator
+from lwcgen.generator.machine.ir import Line
 from lwcgen.generator.machine.listing import Routine, listing
-from lwcgen.generator.machine.program import Program
+from lwcgen.generator.machine.program import Program, scrubbed
+from lwcgen.generator.machine.shares import shares_of_code
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.evaluate import Memory
-from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.plan.ir import Role, Table
 
 _SHARED = "Serves several places. Its comments are those of the first."
 
@@ -27,13 +31,37 @@ class AssemblyLibrary:
         distinct = list(dict.fromkeys(self._functions.values()))
         self._data = place([each.allocation.selection.data for each in distinct], target)
         bodies = [name_bank(x.body, x.allocation.selection.data, self._data) for x in distinct]
-        self._program = Program(bodies, target, goal)
+        self._program = self._unscrubbed = Program(bodies, target, goal)
+        if target.scrubs:
+            self._program = scrubbed(self._program, bodies, target, goal)
         self._lines = dict(zip(distinct, self._program.functions, strict=True))
 
     @cached_property
     def figures(self) -> Figures:
-        program, target = self._program, self._target
-        lines = {role: self._lines[each] for role, each in self._functions.items()}
+        figures = self._figures_of(self._program)
+        if not self._target.scrubs:
+            return figures
+        plain = self._figures_of(self._unscrubbed)
+        return replace(
+            figures,
+            scrub_cycles={role: figures.cycles[role] - x for role, x in plain.cycles.items()},
+            scrub_bytes=figures.flash_bytes - plain.flash_bytes,
+        )
+
+    def breakdown(self) -> tuple[Share, ...]:
+        shares = list(shares_of_code(self._program, self._by_role(self._program)))
+        tables = [each.datum for each in self._data if isinstance(each.datum, Table)]
+        shares += [Share(None, f"table {each.name}", 0, each.size) for each in tables]
+        if padding := self.figures.flash_bytes - sum(each.flash_bytes for each in shares):
+            shares.append(Share(None, "alignment", 0, padding))
+        return tuple(shares)
+
+    def _by_role(self, program: Program) -> dict[Role, list[Line]]:
+        lines = dict(zip(self._lines, program.functions, strict=True))
+        return {role: lines[each] for role, each in self._functions.items()}
+
+    def _figures_of(self, program: Program) -> Figures:
+        target, lines = self._target, self._by_role(program)
         data_bytes = table_bytes(self._data)
         code = [*program.functions, *program.shared.values()]
         padding = target.padding(code, self._data[0].alignment if data_bytes else 1, data_bytes)
@@ -64,7 +92,7 @@ class AssemblyLibrary:
         for function in self._lines:
             check(function.allocation)
         for line in chain(*self._lines.values(), *self._program.shared.values()):
-            check_registers(line.instruction)
+            check_registers(line.instruction, self._target.registers.reserved)
         return Emulator(self._target, self._data)
 
     def _routine(self, function: Assembled) -> Routine:

@@ -11,6 +11,7 @@ from lwcgen.generator.backend import Frame
 from lwcgen.generator.machine.data import Placed, contents
 from lwcgen.generator.machine.ir import (
     LABEL,
+    QUIET_NOTES,
     BakedKeys,
     Bank,
     Datum,
@@ -102,7 +103,7 @@ class _Printer:
                 yield from self.label(instruction)
                 note = ""
                 continue
-            if instruction.note not in ("", note):
+            if instruction.note not in ("", note, *QUIET_NOTES):
                 note = instruction.note
                 yield f"    {_comment(note)}"
             *first, last = self.spell(instruction)

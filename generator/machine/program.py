@@ -34,8 +34,11 @@ class Program:
 
     def cycles(self, lines: list[Line]) -> int:
         """Through its return, with all that it calls."""
-        inner = [line.times * self.cycles(each) for line in lines if (each := self._callee(line))]
+        inner = [line.times * self.cycles(each) for line in lines if (each := self.callee(line))]
         return self._target.cycles(lines) + sum(inner)
+
+    def line_cycles(self, lines: list[Line]) -> list[int]:
+        return self._target.line_cycles(lines)
 
     def stack_bytes(self, lines: list[Line]) -> int:
         """Beyond its own return address."""
@@ -45,12 +48,24 @@ class Program:
             opcode = line.instruction.opcode
             deepest = max(deepest, depth)
             depth += opcode.stack
-            if calls and (callee := self._callee(line)):
+            if calls and (callee := self.callee(line)):
                 pushed = self._target.convention.return_bytes * (opcode in (calls.near, calls.far))
                 deepest = max(deepest, depth + pushed + self.stack_bytes(callee))
                 depth += sum(each.instruction.opcode.stack for each in callee)
         return deepest
 
-    def _callee(self, line: Line) -> list[Line] | None:
+    def callee(self, line: Line) -> list[Line] | None:
         immediates = line.instruction.immediates
         return self.shared.get(immediates[0]) if line.times and immediates else None
+
+
+def scrubbed(plain: Program, bodies: Sequence[list[Node]], target: Target, goal: Goal) -> Program:
+    """The program of `bodies` again, with each function clearing all the stack that it reaches."""
+    program, depths = plain, [-1] * len(bodies)
+    while True:
+        reached = list(map(max, depths, map(program.stack_bytes, program.functions)))
+        if reached == depths:
+            return program
+        depths = reached  # other code may be shared now, by deeper calls
+        pairs = zip(bodies, depths, strict=True)
+        program = Program([target.scrubbed(*each, goal) for each in pairs], target, goal)

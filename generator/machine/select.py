@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from lwcgen.generator.machine.builder import Builder, Limbs
-from lwcgen.generator.machine.ir import ENTRY, Carry, Instruction, Node, Repeat, Selection
+from lwcgen.generator.machine.ir import ENTRY, LOOPING, Carry, Instruction, Node, Repeat, Selection
 from lwcgen.generator.machine.walk import Access, Base, Walk
 from lwcgen.generator.plan.ir import Function, Kind, Loop, Operation, Statement, Value, operations
 
@@ -62,7 +62,7 @@ class Selector(Builder):
     # What a target supplies.
 
     def begin(self) -> None:
-        """Sets `pointers` from the arguments, by `arrive`."""
+        """Sets `pointers` from the arguments, by `arrive`, and to any scratch memory."""
         raise NotImplementedError
 
     def end(self) -> None:
@@ -77,6 +77,10 @@ class Selector(Builder):
         raise NotImplementedError
 
     def store(self, operation: Operation, base: Base, access: Access, value: int) -> None:
+        raise NotImplementedError
+
+    def indexed(self, operation: Operation, base: Base, access: Access, operands: Limbs) -> Limbs:
+        """A load or a store whose last operand is an index. It leaves the pointer where it is."""
         raise NotImplementedError
 
     def point(self, base: Base, offset: int) -> Limbs:
@@ -134,10 +138,16 @@ class Selector(Builder):
     def access(self, operation: Operation, base: Base, operands: Limbs) -> Limbs:
         access = self.walks[base].accesses[operation]
         self.adjust(base, access.adjustment)
-        if operation.kind is Kind.LOAD:
+        if operation.index:
+            self.flush(self.loads[base])
+            return self.indexed(operation, base, access, operands)
+        return self.plain(operation, base, access, operands)
+
+    def plain(self, operation: Operation, base: Base, access: Access, stored: Limbs) -> Limbs:
+        if not stored:
             return [self.load(operation, base, access)]
         self.flush(self.loads[base])
-        self.store(operation, base, access, operands[0])
+        self.store(operation, base, access, *stored)
         return []
 
     def adjust(self, base: Base, distance: int) -> None:
@@ -165,13 +175,14 @@ class Selector(Builder):
         inside = [*self.enter(loop, bases), *counter]
         outer = self.code
         head = self.part(loop, loop.head, [] if loop.tail else bases)
+        note, self.note = self.note, LOOPING
         if test:
             self.compare(self.values[test[0]], test[1])
         elif watched:
             self.compare_pointer(*watched)
         else:
             counter = self.count_down(counter)
-        at_exit = dict(self.pointers)
+        at_exit, self.note = dict(self.pointers), note
         tail = self.part(loop, loop.tail, bases) if loop.tail else []
         followings = [*self.loop_state(bases, [each.following for each in loop.carried]), *counter]
         carried = list(map(Carry, inside, initials, followings))

@@ -15,6 +15,7 @@ from lwcgen.generator.machine.ir import (
     COPY,
     RELOAD,
     SPILL,
+    SPILLING,
     Carry,
     Instruction,
     Node,
@@ -171,7 +172,7 @@ class _Spiller:
         if recipe := self.repeatable.get(value):
             made = Instruction(recipe.opcode, (name,), (), recipe.immediates, self.note, "", recipe)
         else:
-            made = Instruction(RELOAD, (name,), (), (self.state.stored[value],), self.note)
+            made = Instruction(RELOAD, (name,), (), (self.state.stored[value],), SPILLING)
         self.code.append(made)
 
     def make_room(self, needed: int, pinned: tuple[int, ...]) -> None:
@@ -201,7 +202,7 @@ class _Spiller:
 
     def store(self, value: int, slot: int) -> int:
         self.slots = max(self.slots, slot + 1)
-        self.code.append(Instruction(SPILL, (), (self.state.resident[value],), (slot,), self.note))
+        self.code.append(Instruction(SPILL, (), (self.state.resident[value],), (slot,), SPILLING))
         return slot
 
     def free_slot(self, value: int) -> int:

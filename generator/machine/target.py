@@ -68,6 +68,7 @@ class Target(ABC):
     limb_widths: tuple[int, ...]
     bank_bytes = 0  # a function's data in flash may not straddle a multiple of this
     tables_in_ram = False
+    scrubs = False
     buffer_skew = 0  # how far off alignment the emulator puts the block and the key
 
     @abstractmethod
@@ -81,6 +82,10 @@ class Target(ABC):
     @abstractmethod
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
         """Adds the prologue and the epilogue, and spells the layer's own opcodes."""
+
+    @abstractmethod
+    def scrubbed(self, body: list[Node], depth: int, goal: Goal) -> list[Node]:
+        """Finished code that clears its scratch registers, and `depth` bytes of dead stack."""
 
     @abstractmethod
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
@@ -112,8 +117,12 @@ class Target(ABC):
     def is_banked(self, datum: Datum) -> bool:
         return bool(self.bank_bytes) and not (self.tables_in_ram and isinstance(datum, Table))
 
-    def cycles(self, lines: Sequence[Line]) -> int:
-        return sum(
+    def line_cycles(self, lines: Sequence[Line]) -> list[int]:
+        """What each line takes in one call, without what it calls."""
+        return [
             instruction.opcode.cycles * times + instruction.opcode.taken_cycles * taken
             for instruction, times, taken in lines
-        )
+        ]
+
+    def cycles(self, lines: Sequence[Line]) -> int:
+        return sum(self.line_cycles(lines))

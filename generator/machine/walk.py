@@ -36,6 +36,7 @@ class Addressing(NamedTuple):
     modes: Callable[[Operation], Sequence[Mode]]
     adjusting: Callable[[int], Cost]  # the cost of adding a number to it
     placed_freely: bool = False  # it may start at any position for nothing, as a table's does
+    start: int = 0  # where it starts otherwise
 
 
 class Access(NamedTuple):
@@ -112,7 +113,7 @@ class _Path(NamedTuple):
 
 def plan_walk(route: Route, addressing: Addressing, goal: Goal) -> Walk:
     planner = _Planner(route, addressing, goal)
-    starts = planner.approaches(_first(route)) if addressing.placed_freely else [0]
+    starts = planner.approaches(_first(route)) if addressing.placed_freely else [addressing.start]
     paths = planner.follow(route, {start: _Path(0, decision=start) for start in starts}, 1)
     best = min(paths.values(), key=_cost)
     walk = Walk(best.cost)

@@ -5,6 +5,7 @@ from importlib import import_module
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.backend import Environment
 from lwcgen.generator.machine.backend import AssemblyBackend
+from lwcgen.generator.machine.target import Target
 
 _FOLDERS = {
     "avr": "avr",
@@ -15,6 +16,11 @@ _FOLDERS = {
 
 
 def assembly_backend(arch: str, mcu: str | None, environment: Environment) -> AssemblyBackend:
+    return AssemblyBackend(target_for(arch, mcu, environment))
+
+
+def target_for(arch: str, mcu: str | None, environment: Environment) -> Target:
     if arch not in _FOLDERS:
         raise UsageError(f"--arch {arch} has no assembly back end; use --lang c")
-    return AssemblyBackend(import_module(f"{__name__}.{_FOLDERS[arch]}").target(mcu, environment))
+    target: Target = import_module(f"{__name__}.{_FOLDERS[arch]}").target(mcu, environment)
+    return target

@@ -86,6 +86,6 @@ def test_the_same_plan_gives_the_same_bytes():
 
 def test_an_unknown_part_is_refused_by_name():
     with pytest.raises(
-        UsageError, match="--mcu atmega8 is not supported; --arch avr has atmega128"
+        UsageError, match="--mcu attiny10 is not supported; --arch avr has atmega128"
     ):
-        assembly_backend("avr", "atmega8", Environment())
+        assembly_backend("avr", "attiny10", Environment())

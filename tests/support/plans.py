@@ -23,6 +23,7 @@ from lwcgen.generator.plan.ir import (
 GOALS = (FASTEST, Goal(0.5), SMALLEST)
 KEY_LIMBS = 16
 KEYS_LIMBS = 160
+_SCRATCH_LIMBS = 25
 _DEEPEST = 2
 _MOST_PASSES = 4
 _MARGIN = 48  # limbs on either side of an offset, which strides may reach into
@@ -72,6 +73,7 @@ class _Maker:
         self.strides = []  # for each enclosing loop, by base
         self.offsets = dict.fromkeys((Buffer.KEYS, self.constants), KEYS_LIMBS // 2)
         self.body, self.state, self.older = [], [], []
+        self.scratch = random.random() < 0.3
 
     def table(self, entries, entry_bytes):
         numbers = tuple(self.random.getrandbits(8 * entry_bytes) for _ in range(entries))
@@ -83,11 +85,30 @@ class _Maker:
         for index in range(self.state_limbs):
             address = Address(source, index % limbs * size, size)
             self.state += self.add(Kind.LOAD, 1, address=address)
+        if self.scratch:
+            self.fill_scratch()
         self.statements(self.random.randint(1, 12))
         sink = Buffer.KEYS if source is Buffer.KEY else Buffer.BLOCK
         for index, value in enumerate(self.state):
             self.add(Kind.STORE, 0, value, address=Address(sink, index * size, size))
-        return Function(self.role, self.bits, self.body)
+        return Function(self.role, self.bits, self.body, self.scratch * _SCRATCH_LIMBS * size)
+
+    def fill_scratch(self):
+        outer, self.body, size = self.body, [], self.size
+        (value,) = self.add(Kind.LOAD, 1, address=Address(Buffer.KEYS, 0, size, (size,)))
+        self.add(Kind.STORE, 0, value, address=Address(Buffer.SCRATCH, 0, size, (size,)))
+        self.body = [*outer, Loop(_SCRATCH_LIMBS, [], self.body, [])]
+
+    def in_scratch(self, kind, *stored):
+        """A load or a store, with or without an index."""
+        random, size = self.random, self.size
+        strides = tuple(each[Buffer.SCRATCH] * size for each in self.strides)
+        address = Address(Buffer.SCRATCH, random.randint(8, 10) * size, size, strides)
+        index = ()
+        if random.random() < 0.6:
+            number = self.add(Kind.LOAD, 1, address=self.address(self.constants))
+            index = self.add(Kind.AND, 1, *number, self.constant(7 * size))
+        return self.add(kind, 1 - len(stored), *stored, *index, address=address)
 
     def add(self, kind, results, *operands, **fields):
         values = tuple(Value(f"v{len(self.body)}") for _ in range(results))
@@ -104,6 +125,8 @@ class _Maker:
         chance = self.random.random()
         if chance < 0.15:
             return self.constant()
+        if self.scratch and chance > 0.7:
+            return self.in_scratch(Kind.LOAD)[0]
         if chance < 0.3:
             return self.add(
                 Kind.LOAD, 1, address=self.address(self.random.choice([*self.offsets]))
@@ -123,6 +146,8 @@ class _Maker:
             chance = self.random.random()
             if chance < 0.2 and len(self.strides) < _DEEPEST:
                 self.loop()
+            elif chance > 0.8 and self.scratch:
+                self.in_scratch(Kind.STORE, self.operand())
             elif chance < 0.35 and self.role is Role.ENCRYPT_SCHEDULE:
                 self.add(Kind.STORE, 0, self.operand(), address=self.address(Buffer.KEYS))
             else:
@@ -182,6 +207,7 @@ class _Maker:
         values = [Value("state") for _ in initials]
         outer, self.body, self.state = self.body, [], values[: len(self.state)]
         self.strides.append({base: random.randint(-8, 8) for base in self.offsets})
+        self.strides[-1][Buffer.SCRATCH] = random.randint(-1, 1)
         self.older = self.older + values[len(self.state) :]
         self.statements(random.randint(1, 10))
         head, after = self.body, (list(self.state), list(self.older))

@@ -1,8 +1,6 @@
-"""What each part adds to the common instruction set."""
+"""What each core adds to the common instruction set."""
 
 from dataclasses import dataclass
-
-from lwcgen.dsl.errors import UsageError
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,16 +11,10 @@ class Core:
     pc_bytes: int = 2
 
 
-CORES = {  # the default first
-    "atmega128": Core(far_flash=True),
-    "atmega328p": Core(),
-    "atmega32u4": Core(),
-    "atmega2560": Core(far_flash=True, pc_bytes=3),
-    "attiny85": Core(multiplies=False, long_jumps=False),
+CORES = {
+    "avr25": Core(multiplies=False, long_jumps=False),
+    "avr4": Core(long_jumps=False),
+    "avr5": Core(),
+    "avr51": Core(far_flash=True),
+    "avr6": Core(far_flash=True, pc_bytes=3),
 }
-
-
-def core_named(mcu: str | None) -> Core:
-    if mcu is not None and mcu not in CORES:
-        raise UsageError(f"--mcu {mcu} is not supported; --arch avr has {', '.join(CORES)}")
-    return CORES[mcu or next(iter(CORES))]

@@ -9,6 +9,7 @@ from lwcgen.generator.machine.ir import (
     ENTRY,
     EXCHANGE,
     RELOAD,
+    RETURNING,
     SPILL,
     ZERO,
     Immediate,
@@ -38,7 +39,7 @@ def finish(allocation: Allocation, back: Opcode) -> list[Node]:
     if written >> ZERO_REGISTER & 1:
         epilogue.append(Instruction(isa.CLR, (ZERO_REGISTER,)))
     epilogue.append(Instruction(back))
-    epilogue[0].note = "return"
+    epilogue[0].note = RETURNING
     body = rewrite(allocation.body, lambda run: pair_moves(list(_spell(run))))
     return [*prologue, *body, *epilogue]
 
@@ -60,13 +61,17 @@ def _open_frame(slots: int) -> list[Instruction]:
     read = Instruction(isa.READ_SP, _FRAME, remark=f"a frame of {slots} bytes")
     if slots <= _MOST_PUSHED_SLOTS:
         return [*[Instruction(isa.PUSH, (), (_SCRATCH,)) for _ in range(slots)], read]
-    return [read, *_move_frame(-slots), Instruction(isa.write_sp(slots), (_SCRATCH,), _FRAME)]
+    return [read, *_move_frame(-slots), _write_sp(slots)]
 
 
 def _close_frame(slots: int) -> list[Instruction]:
     if slots <= _MOST_PUSHED_SLOTS:
         return [Instruction(isa.POP, (_SCRATCH,)) for _ in range(slots)]
-    return [*_move_frame(slots), Instruction(isa.write_sp(-slots), (_SCRATCH,), _FRAME)]
+    return [*_move_frame(slots), _write_sp(-slots)]
+
+
+def _write_sp(deeper: int) -> Instruction:
+    return Instruction(isa.write_sp(deeper), (_SCRATCH, *_FRAME), _FRAME)
 
 
 def _move_frame(distance: int, keep_flags: bool = False) -> list[Instruction]:

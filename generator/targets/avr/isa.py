@@ -12,6 +12,7 @@ from lwcgen.generator.machine.registers import RegisterFile
 T = OTHER_FLAG
 UPPER = mask_of(range(16, 32))  # those that take immediates
 LAST_DISPLACEMENT = 63
+LONGEST_STACK_LOOP = 256
 
 
 class Port(NamedTuple):
@@ -129,6 +130,7 @@ ROR = _in_place("ror {d[0]}", lambda cpu, a: _shifted_right(cpu, a, cpu.carry), 
 SWAP = _in_place("swap {d[0]}", lambda _, a: a << 4 | a >> 4, 0)
 BLD = _in_place("bld {d[0]}, {i[0]}", lambda cpu, a, bit: a & ~(1 << bit) | cpu.flag << bit, 0, T)
 BST = Opcode("bst {s[0]}, {i[0]}", 2, 1, _copy_bit, reads=(ANY,), sets=T)
+CLT = Opcode("clt", 2, 1, lambda cpu: _copy_bit(cpu, 0, 0), sets=T)
 CPI = Opcode("cpi {s[0]}, {i[0]}", 2, 1, _compare, reads=(UPPER,), sets=CARRY | ZERO)
 MUL = Opcode("mul {s[0]}, {s[1]}", 2, 2, _multiply, (1, 2), (ANY, ANY), sets=CARRY | ZERO)
 MOV = Opcode("mov {d[0]}, {s[0]}", 2, 1, lambda _, a: a, (ANY,), (ANY,))
@@ -232,9 +234,9 @@ def _restore_flags(cpu: Cpu, saved: int) -> None:
     cpu.carry, cpu.zero, cpu.flag = saved & 1, saved >> 1 & 1, saved >> 2 & 1
 
 
-def _set_stack_pointer(cpu: Cpu, low: int, high: int) -> int:
+def _set_stack_pointer(cpu: Cpu, low: int, high: int) -> tuple[int, ...]:
     cpu.sp = (high << 8 | low) + 1  # the AVR's points below the stack, the emulator's at its top
-    return 0
+    return 0, low, high
 
 
 IN_RAMPZ, OUT_RAMPZ = _io("RAMPZ", 0x3B)
@@ -257,7 +259,12 @@ POP = Opcode(
     "pop {d[0]}", 2, 2, lambda cpu: cpu.pop(1), (ANY,), effect=True, stack=-1, anchored=True
 )
 READ_SP = Opcode(
-    "in {d[0]}, 0x3d\nin {d[1]}, 0x3e", 4, 2, lambda cpu: _pair(cpu.sp - 1), Y.masks, anchored=True
+    "in {d[0]}, 0x3d\nin {d[1]}, 0x3e",
+    4,
+    2,
+    lambda cpu: _pair(cpu.sp - 1),
+    (ANY, ANY),
+    anchored=True,
 )
 
 
@@ -265,7 +272,42 @@ READ_SP = Opcode(
 def write_sp(deeper: int) -> Opcode:
     """With interrupts off between the halves; they come back one instruction after SREG does."""
     syntax = "in {d[0]}, 0x3f\ncli\nout 0x3e, {s[1]}\nout 0x3f, {d[0]}\nout 0x3d, {s[0]}"
-    return Opcode(syntax, 10, 5, _set_stack_pointer, (ANY,), Y.masks, stack=deeper, anchored=True)
+    return Opcode(
+        syntax,
+        size=10,
+        cycles=5,
+        meaning=_set_stack_pointer,
+        writes=(ANY, ANY, ANY),
+        reads=(ANY, ANY),
+        ties=((1, 0), (2, 1)),  # so that SREG is not kept in either
+        effect=True,
+        stack=deeper,
+        anchored=True,
+    )
+
+
+@cache
+def stack_loop(deeper: int) -> Opcode:
+    """Pushes r1, or pops, again and again. Its first result is its counter."""
+
+    def meaning(cpu: Cpu) -> tuple[int, ...]:
+        if deeper > 0:
+            cpu.push(int.from_bytes(bytes(cpu.registers[1:2] * deeper), "little"), deeper)
+            return (0,)
+        return 0, cpu.pop(-deeper) >> 8 * (-deeper - 1)
+
+    step, writes = ("push r1", (UPPER,)) if deeper > 0 else ("pop {d[1]}", (UPPER, ANY))
+    return Opcode(
+        f"ldi {{d[0]}}, {abs(deeper) & 0xFF}\n{step}\ndec {{d[0]}}\nbrne .-6",
+        size=8,
+        cycles=5 * abs(deeper),
+        meaning=meaning,
+        writes=writes,
+        sets=ZERO,
+        effect=True,
+        stack=deeper,
+        anchored=True,
+    )
 
 
 def _jump(name: str, size: int, cycles: int, taken: Callable[[Cpu], object], extra: int) -> Opcode:

@@ -6,7 +6,17 @@ from itertools import product
 
 from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.allocate import Allocation
-from lwcgen.generator.machine.ir import LABEL, Instruction, Label, Line, Node, Selection
+from lwcgen.generator.machine.ir import (
+    LABEL,
+    RETURNING,
+    SCRUBBING,
+    Instruction,
+    Label,
+    Line,
+    Node,
+    Selection,
+    branching,
+)
 from lwcgen.generator.machine.select import most_live
 from lwcgen.generator.machine.sink import sink_indices
 from lwcgen.generator.machine.target import Calls, Convention, Dialect, Target, When
@@ -15,6 +25,7 @@ from lwcgen.generator.targets.avr import frame, isa
 from lwcgen.generator.targets.avr.arithmetic import AvrBuilder, Habits
 from lwcgen.generator.targets.avr.cores import Core
 from lwcgen.generator.targets.avr.pointers import assignments, in_flash
+from lwcgen.generator.targets.avr.scrub import scrubbing
 from lwcgen.generator.targets.avr.select import (
     ARGUMENTS,
     ZERO_REGISTER,
@@ -32,13 +43,13 @@ _CROWDED = 9  # values at once, from which the pointers no longer fit in the fre
 
 
 class Avr(Target):
-    registers = isa.REGISTERS
     limb_widths = (8,)
 
     def __init__(self, core: Core, environment: Environment) -> None:
         self._core, self._environment = core, environment
         self._choices: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
-        self.tables_in_ram = environment.tables_in_ram
+        self.registers = isa.REGISTERS.without(environment.reserved)
+        self.tables_in_ram, self.scrubs = environment.tables_in_ram, environment.scrub
         if core.far_flash:
             self.bank_bytes = 1 << 16
         self.convention = Convention(
@@ -57,6 +68,8 @@ class Avr(Target):
     def cost(self, operation: Operation, goal: Goal) -> Cost:
         if operation.kind is Kind.CONST:
             return Cost(0, 0)
+        if operation.index:
+            return Cost(5, 8)
         if operation.address is not None:
             return Cost(2 + in_flash(operation.address.base, self._environment), 2)
         if operation.table is not None:  # the index goes to r30
@@ -106,16 +119,21 @@ class Avr(Target):
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
         return frame.finish(allocation, self._ret)
 
+    def scrubbed(self, body: list[Node], depth: int, goal: Goal) -> list[Node]:
+        code = scrubbing(depth, goal)
+        code[0].note = SCRUBBING
+        return [*body[:-1], *code, Instruction(self._ret, note=RETURNING)]
+
     def detour(self, beginning: list[Instruction]) -> list[Instruction]:
         return frame.detour(beginning, self._core.pc_bytes, self._ret)
 
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
         if when is not When.ALWAYS and abs(distance) <= _BRANCH_REACH:
             opcode = isa.BREQ if when is When.ZERO else isa.BRNE
-            return [Line(Instruction(opcode, immediates=(label,)), times, taken)]
+            return [branching(opcode, label, times, taken)]
         # Where there is no `jmp`, flash is so small that `rjmp` reaches round its end.
         is_far = abs(distance) > _RELATIVE_REACH - 2 and self._core.long_jumps
-        jump = Line(Instruction(isa.JMP if is_far else isa.RJMP, immediates=(label,)), taken)
+        jump = branching(isa.JMP if is_far else isa.RJMP, label, taken)
         if when is When.ALWAYS:
             return [jump]
         over = Label()

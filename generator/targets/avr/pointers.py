@@ -16,8 +16,9 @@ _SAVING_Y = Cost(3, 3)  # less than its pushes, since it may be saved anyway
 _IN_FLASH = (Mode("plain", 0, 0, 0, _FREE), Mode("increment", 0, 0, 1, _FREE))
 _UNDISPLACED = (*_IN_FLASH, Mode("decrement", -1, -1, -1, _FREE))
 _DISPLACED = (Mode("displaced", 0, LAST_DISPLACEMENT, 0, _FREE), *_UNDISPLACED[1:])
+_INDEXED = _DISPLACED[:1]  # through a sum in Z
 
-User = Base | None  # of a port; None stands for look-ups
+User = Base | None  # of a port; None stands for look-ups and indexed accesses
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,12 @@ def _walks(base: Base, route: Route, environment: Environment, goal: Goal) -> di
     """The ports that could serve `base`, and how each would move."""
 
     def walk(modes: tuple[Mode, ...]) -> Walk:
-        addressing = Addressing(lambda _: modes, _adjusting, isinstance(base, Table))
+        addressing = Addressing(
+            lambda access: _INDEXED if access.index else modes,
+            _adjusting,
+            placed_freely=isinstance(base, Table),
+            start=-(base is Buffer.SCRATCH),  # the stack pointer stands below the stack
+        )
         return plan_walk(route, addressing, goal)
 
     if in_flash(base, environment):
@@ -84,7 +90,7 @@ def _users(body: list[Statement], times: int) -> Iterator[tuple[User, int]]:
             yield from inside + inside
             last = False
         elif statement.address or statement.kind is Kind.LOOKUP:
-            user = statement.address.base if statement.address else None
+            user = statement.address.base if statement.address and not statement.index else None
             if user != last:
                 yield user, times
             last = user

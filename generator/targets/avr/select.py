@@ -108,12 +108,35 @@ class AvrSelector(AvrBuilder, Selector):
                 self.emit_all(isa.PUSH, self.bank)
             self.emit_all(isa.OUT_RAMPZ, self.emit(isa.LDI_BANK, i=[Reference(None)]))
             self.note = ""
+        if Buffer.SCRATCH in self.walks:
+            self.open_scratch(self.function.scratch_bytes)
+
+    def open_scratch(self, size: int) -> None:
+        self.note = f"{size} bytes of scratch memory"
+        if self.goal.favours_size:
+            self.emit_all(isa.stack_loop(size))
+            self.pointers[Buffer.SCRATCH] = self.emit_all(isa.READ_SP)
+        else:
+            self.pointers[Buffer.SCRATCH] = self.move_stack(size)
+
+    def close_scratch(self, size: int) -> None:
+        self.note = "release the scratch memory"
+        if self.goal.favours_size:
+            self.emit_all(isa.stack_loop(-size))
+        else:
+            self.move_stack(-size)
+
+    def move_stack(self, deeper: int) -> Limbs:
+        moved = self.offset_by(self.emit_all(isa.READ_SP), -deeper)
+        return self.emit_all(isa.write_sp(deeper), *moved)[1:]
 
     def is_far(self, datum: Table | BakedKeys) -> bool:
         return isinstance(datum, BakedKeys) or not self.environment.tables_in_ram
 
     def end(self) -> None:
         self.flush_loads()
+        if Buffer.SCRATCH in self.walks:
+            self.close_scratch(self.function.scratch_bytes)
         if self.bank is not None:
             self.note = "restore RAMPZ"
             self.emit_all(isa.OUT_RAMPZ, self.emit(isa.POP) if self.style.pushes else self.bank)
@@ -183,6 +206,17 @@ class AvrSelector(AvrBuilder, Selector):
         opcode, immediates = self.addressed("st", base, access)
         self.moved(base, self.emit_all(opcode, value, *self.pointers[base], i=immediates))
 
+    def indexed(self, operation: Operation, base: Base, access: Access, operands: Limbs) -> Limbs:
+        *stored, index = operands
+        for operand in operands:
+            self.demand(operand)
+        self.release(Z)
+        low, high = map(self.copy, self.pointers[base])
+        place = self.emit(isa.ADD, low, index), self.emit(isa.ADC, high, self.constant(0))
+        displaced = access.displacement > 0
+        opcode = isa.memory_access("st" if stored else "ld", Z, 0, displaced)
+        return self.emit_all(opcode, *stored, *place, i=[access.displacement] * displaced)
+
     def addressed(self, mnemonic: str, base: Base, access: Access) -> tuple[Opcode, list[int]]:
         port, displaced = self.acquire(base), access.displacement > 0
         opcode = isa.memory_access(mnemonic, port, access.mode.moves, displaced)
@@ -202,8 +236,11 @@ class AvrSelector(AvrBuilder, Selector):
             opcode = isa.add_to_pointer(port, 1 if distance > 0 else -1)
             self.moved(base, self.emit_all(opcode, low, high, i=[abs(distance)]))
         else:
-            low = self.emit(isa.SUBI, low, i=[-distance & 0xFF])
-            self.moved(base, [low, self.emit(isa.SBCI, high, i=[-distance >> 8 & 0xFF])])
+            self.moved(base, self.offset_by([low, high], distance))
+
+    def offset_by(self, pointer: Limbs, distance: int) -> Limbs:
+        low = self.emit(isa.SUBI, pointer[0], i=[-distance & 0xFF])
+        return [low, self.emit(isa.SBCI, pointer[1], i=[-distance >> 8 & 0xFF])]
 
     def moved(self, base: Base, pointer: Limbs) -> None:
         if pointer:
@@ -241,12 +278,16 @@ class AvrSelector(AvrBuilder, Selector):
     def at_loop_edge(self, loop: Loop) -> None:
         """A port with one user in the loop is that user's throughout; any other starts empty."""
         users: dict[Port, dict[tuple[Base, bool], None]] = {}
-        for each in operations([loop]):
+        accesses = list(operations([loop]))
+        for each in accesses:
             if each.table is not None:
                 users.setdefault(Z, {})[self.shelves[each.table].table, True] = None
             elif each.address is not None:
                 base = each.address.base
                 users.setdefault(self.style.ports[base], {})[base, False] = None
+        if any(each.index for each in accesses):
+            self.release(Z)
+            users.pop(Z, None)
         for port, ((base, looks_up), *others) in users.items():
             if others:
                 self.release(port)
@@ -260,7 +301,7 @@ class AvrSelector(AvrBuilder, Selector):
 
 def _resting_point(body: list[Statement], walk: Walk | None) -> Operation | None:
     """The load after which the block's pointer has nothing to do until the stores."""
-    if walk is None or walk.passages:
+    if walk is None or walk.passages or any(each.index for each in walk.accesses):
         return None
     accesses = [each for each in body if isinstance(each, Operation) and each in walk.accesses]
     loads = [each for each in accesses if each.kind is Kind.LOAD]

@@ -1,9 +1,10 @@
-"""The 16-bit MSP430, with the original CPU and its timings."""
+"""The 16-bit MSP430."""
 
 from lwcgen.generator.backend import Environment
+from lwcgen.generator.targets.msp430.cores import TIMINGS
 from lwcgen.generator.targets.msp430.machine import Msp430
+from lwcgen.toolchain.parts import core_of
 
 
 def target(mcu: str | None, environment: Environment) -> Msp430:
-    """The code suits every part, so `mcu` changes nothing."""
-    return Msp430(environment)
+    return Msp430(TIMINGS[core_of("msp430", mcu)], environment)

@@ -12,6 +12,8 @@ from lwcgen.generator.machine.ir import (
     ENTRY,
     EXCHANGE,
     RELOAD,
+    RETURNING,
+    SCRUBBING,
     SPILL,
     Instruction,
     Node,
@@ -33,11 +35,24 @@ def finish(allocation: Allocation) -> list[Node]:
     saved = [each for each in REGISTERS.order if written >> each & 1]
     prologue = [Instruction(isa.PUSH, (), (each,)) for each in saved]
     epilogue = [*(Instruction(isa.POP, (each,)) for each in reversed(saved)), Instruction(isa.RET)]
-    epilogue[0].note = "return"
+    if scratch := allocation.selection.scratch_bytes:
+        prologue.append(Instruction(isa.move_stack(scratch)))
+        epilogue.insert(0, Instruction(isa.move_stack(-scratch)))
+    epilogue[0].note = RETURNING
     body = rewrite(allocation.body, _spell)
     if allocation.slots:
         body = _with_frame(body)
     return [*prologue, *rewrite(body, polish), *epilogue]
+
+
+def scrubbed(body: list[Node], depth: int) -> list[Node]:
+    zero, *others = (*isa.ARGUMENTS, *_DEAD_ON_ENTRY)
+    held = Operand(Mode.REGISTER, zero)
+    code = [isa.encode(Step("sub", False, held, held._replace(after=zero)), SCRUBBING)]
+    code += [isa.encode(Step("mov", False, held, Operand(Mode.REGISTER, after=x))) for x in others]
+    code += [Instruction(isa.PUSH, (), (zero,)) for _ in range(depth // 2)]
+    code += [Instruction(isa.move_stack(-depth))] * bool(depth)
+    return [*body[:-1], *code, Instruction(isa.RET, note=RETURNING)]
 
 
 def detour(beginning: list[Instruction]) -> list[Instruction]:

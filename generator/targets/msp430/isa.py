@@ -218,7 +218,9 @@ def spelled_out(form: Form, source: int, destination: int = STACK_POINTER) -> Op
     """A copy from `@r+` to memory in numbers, since clang's assembler refuses the instruction."""
     word = 0x40B0 | source << 8 | form.byte << 6 | destination
     plain = opcode(form)
-    return replace(plain, syntax=f".short {word:#06x}, {{i[0]}} /* {plain.syntax} */")
+    made = replace(plain, syntax=f".short {word:#06x}, {{i[0]}} /* {plain.syntax} */")
+    FORMS[made] = form
+    return made
 
 
 def _meaning(form: Form) -> Meaning:
@@ -285,6 +287,7 @@ PUSH = Opcode(
     "push {s[0]}", 2, 3, lambda cpu, a: cpu.push(a, 2), reads=(ANY,), stack=2, anchored=True
 )
 POP = Opcode("pop {d[0]}", 2, 2, lambda cpu: cpu.pop(2), (ANY,), stack=-2, anchored=True)
+READ_SP = Opcode("mov r1, {d[0]}", 2, 1, lambda cpu: cpu.sp, (ANY,), anchored=True)
 
 
 @cache

@@ -6,11 +6,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.allocate import Allocation
 from lwcgen.generator.machine.builder import Limbs
-from lwcgen.generator.machine.ir import LABEL, Instruction, Label, Line, Node, Selection
+from lwcgen.generator.machine.ir import LABEL, Instruction, Label, Line, Node, Selection, branching
 from lwcgen.generator.machine.target import Calls, Convention, Dialect, Target, When
 from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation
 from lwcgen.generator.targets.msp430 import frame, isa
 from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
+from lwcgen.generator.targets.msp430.cores import Timing
 from lwcgen.generator.targets.msp430.fuse import fuse
 from lwcgen.generator.targets.msp430.prepare import prepare
 from lwcgen.generator.targets.msp430.select import Msp430Selector, compute, is_split, walks
@@ -25,17 +26,17 @@ _PREAMBLE = (
 
 
 class Msp430(Target):
-    registers = isa.REGISTERS
     convention = Convention(16, tuple((each,) for each in isa.ARGUMENTS), return_bytes=2)
     dialect = Dialect(_PREAMBLE, ".rodata", ram_section=".data")
     # The linker cannot be relied on to keep sections within the reach of a jump.
     calls = Calls(isa.CALL, 1 << 16, isa.CALL, isa.RET, isa.BR, isa.BR)
     limb_widths = (16, 8)
 
-    def __init__(self, environment: Environment) -> None:
-        self._environment = environment
+    def __init__(self, timing: Timing, environment: Environment) -> None:
+        self._timing, self._environment = timing, environment
         self._choices: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
-        self.tables_in_ram = environment.tables_in_ram
+        self.registers = isa.REGISTERS.without(environment.reserved)
+        self.tables_in_ram, self.scrubs = environment.tables_in_ram, environment.scrub
         self.buffer_skew = int(not environment.aligned)
 
     def cost(self, operation: Operation, goal: Goal) -> Cost:
@@ -47,6 +48,8 @@ class Msp430(Target):
             return Cost(0, 0)
         if operation.address is not None:
             split = is_split(operation, self._environment)
+            if operation.index:
+                return Cost(5, 7) if operation.kind is Kind.STORE else Cost(3, 4)
             if operation.kind is Kind.STORE:
                 return Cost(9, 10) if split else Cost(4, 4)
             if operation.address.base in (Buffer.BLOCK, Buffer.KEY):
@@ -73,6 +76,12 @@ class Msp430(Target):
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
         return frame.finish(allocation)
 
+    def scrubbed(self, body: list[Node], depth: int, goal: Goal) -> list[Node]:
+        return frame.scrubbed(body, depth)
+
+    def line_cycles(self, lines: Sequence[Line]) -> list[int]:
+        return [self._timing(instruction.opcode) * times for instruction, times, _ in lines]
+
     def padding(self, code: Sequence[Sequence[Line]], data_alignment: int, data_bytes: int) -> int:
         """Tables follow the code, which ends at an even address."""
         return 0
@@ -82,8 +91,8 @@ class Msp430(Target):
 
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
         if abs(distance) <= _JUMP_REACH:
-            return [Line(Instruction(_JUMPS[when], immediates=(label,)), times, taken)]
-        far = Line(Instruction(isa.BR, immediates=(label,)), taken)
+            return [branching(_JUMPS[when], label, times, taken)]
+        far = branching(isa.BR, label, taken)
         if when is When.ALWAYS:
             return [far]
         over = Label()

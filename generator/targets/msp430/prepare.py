@@ -130,7 +130,7 @@ class _Simplifier:
         elif operation.address is not None:
             care = (1 << 8 * operation.address.size) - 1
         for operand in operation.operands:
-            self.care[operand] |= care
+            self.care[operand] |= self.ones if operand is operation.index else care
 
     def block(self, body: list[Statement]) -> list[Statement]:
         result: list[Statement] = []

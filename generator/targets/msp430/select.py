@@ -76,7 +76,7 @@ def walks(function: Function, environment: Environment, goal: Goal) -> dict[Base
             return [indexed]
         plain = Reach(Mode.INDIRECT.name, 0, 0, 0, Cost(parts - 1, 2 * parts - 2))
         stepping = Reach(Mode.INCREMENT.name, 0, 0, operation.address.size, Cost(0, 0))
-        return plain, stepping, indexed
+        return (plain, indexed) if operation.index else (plain, stepping, indexed)
 
     def adjusting(distance: int) -> Cost:
         return Cost(1, 2) if abs(distance) in (1, 2, 4, 8) else Cost(2, 4)
@@ -99,6 +99,9 @@ class Msp430Selector(Msp430Builder, Selector):
         self.last_readers = {value: each for each in line for value in each.operands}
         for buffer, register in zip(self.function.role.arguments, isa.ARGUMENTS, strict=False):
             self.pointers[buffer] = [self.arrive(register, self.fresh(f"{buffer.value} pointer"))]
+        if Buffer.SCRATCH in self.walks:
+            self.selection.scratch_bytes = self.function.scratch_bytes + 1 & ~1
+            self.pointers[Buffer.SCRATCH] = self.emit_all(isa.READ_SP)
         if self.environment.baked_keys and Buffer.KEYS in self.walks:
             size = extent(self.function.body, Buffer.KEYS)
             self.selection.data[BakedKeys(self.function.role, size)] = 2
@@ -164,6 +167,14 @@ class Msp430Selector(Msp430Builder, Selector):
         low = self.read(base, mode, displacement, True)
         high = self.read(base, mode, displacement + 1, True)
         return self.either(low, self.swap(high))
+
+    def indexed(self, operation: Operation, base: Base, access: Access, operands: Limbs) -> Limbs:
+        *stored, index = operands
+        pointer = self.pointers[base]
+        self.pointers[base] = [self.binary("add", index, *pointer, byte=False)]
+        results = self.plain(operation, base, access, stored)
+        self.pointers[base] = pointer
+        return results
 
     def read(self, base: Base, mode: Mode, displacement: int, byte: bool) -> int:
         """The load waits for its reader, which may then absorb it."""

@@ -20,6 +20,8 @@ def without_bulk(function: Function, most_words: int) -> tuple[Function, Bulk] |
     base: Buffer = function.role.arguments[0]
     route = routes(function.body).get(base, [])
     accesses = [each for each in route if isinstance(each, Operation)]
+    if any(each.index for each in accesses):
+        return None
     loads = [each for each in accesses if each.kind is Kind.LOAD]
     if not 2 <= len(loads) <= most_words or accesses != route or accesses[: len(loads)] != loads:
         return None

@@ -1,4 +1,4 @@
-"""The Cortex-M3, timed at zero wait states."""
+"""The Cortex-M3, timed at zero wait states. The M4 takes as long over these instructions."""
 
 from lwcgen.generator.backend import Cost, Environment
 from lwcgen.generator.machine.ir import Instruction, mask_of
@@ -13,6 +13,7 @@ _REGISTERS = RegisterFile(
     order=(*range(4), IP, *range(4, 8), LR, *range(8, 12)),
     preserved=mask_of((*range(4, 12), LR)),
     saving=Cost(2, 0),
+    essential=1 << LR,
     constants=10,
     patience=3,
 )
@@ -23,7 +24,7 @@ def _cycles(previous: Instruction | None, instruction: Instruction) -> int:
     form = instruction.opcode
     if not isinstance(form, Transfer):
         return form.cycles
-    overlaps = form.unit is Unit.STORE and not form.via.moves
+    overlaps = form.unit is Unit.STORE and form.via in (Via.OFFSET, Via.STACK)
     waits = False
     if previous is not None and isinstance(before := previous.opcode, Form):
         if form.via is Via.STACK:

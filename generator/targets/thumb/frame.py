@@ -14,11 +14,13 @@ from lwcgen.generator.machine.ir import (
     ENTRY,
     EXCHANGE,
     RELOAD,
+    RETURNING,
     SPILL,
     Immediate,
     Instruction,
     Node,
     Repeat,
+    cost_of,
     instructions,
     rewrite,
 )
@@ -28,7 +30,7 @@ from lwcgen.generator.targets.thumb.isa import IP, LR, PC
 from lwcgen.generator.targets.thumb.memory import WORD, Via, push_or_pop
 
 _LONGEST_STACK_STEP = 508
-_SCRATCH = (0, 1, 2, 3)  # dead on return
+SCRATCH = (0, 1, 2, 3)  # dead on return
 _CARRIERS = (4, 5, 6, 7)  # what ARMv6-M saves r8 to r11 through
 # The high registers that stand in for slots and literals on ARMv6-M, and the cost of saving each.
 _SHELVES = {IP: Cost(0, 0), LR: Cost(2, 0), **dict.fromkeys(range(8, 12), Cost(4.5, 5))}
@@ -43,6 +45,7 @@ class Frame:
     def __init__(self, allocation: Allocation, core: Core, goal: Goal) -> None:
         self._allocation, self._core, self._goal = allocation, core, goal
         self._jumps_far = _jumps_far(allocation.body, core)
+        self._carriers = [each for each in _CARRIERS if each in core.registers.order]
         uses: Counter[_Kept] = Counter()
         for instruction, times in instructions(allocation.body):
             if instruction.opcode is SPILL or instruction.opcode is RELOAD:
@@ -53,12 +56,14 @@ class Frame:
         stacked = [
             x for x, _ in uses.most_common() if isinstance(x, int) and x not in self._shelves
         ]
-        self._offsets = {slot: WORD * index for index, slot in enumerate(stacked)}
+        self._scratch = allocation.selection.scratch_bytes  # at the stack pointer
+        self._offsets = {slot: self._scratch + WORD * index for index, slot in enumerate(stacked)}
 
     def _shelve(self, uses: Counter[_Kept]) -> Iterator[tuple[_Kept, int]]:
         """A move is a cycle faster than a load or a store."""
         needs_link = self._jumps_far or is_frugal(self._goal)  # to call shared code
-        shelves = [each for each in _SHELVES if each != LR or not needs_link]
+        saved = [each for each in range(8, IP) if not self._core.registers.reserved >> each & 1]
+        shelves = [IP, *[LR] * (not needs_link), *saved[: len(self._carriers)]]
         for kept, times in uses.most_common():
             filling = 0 if isinstance(kept, int) else self._goal.weigh(_FILLING)
             if shelves and times > self._goal.weigh(_SHELVES[shelves[0]]) + filling:
@@ -106,8 +111,8 @@ class Frame:
     def _fill_shelves(self) -> Iterator[Instruction]:
         for kept, shelf in self._shelves.items():
             if not isinstance(kept, int):
-                yield Instruction(memory.NEAR_LITERAL, _SCRATCH[-1:], (), kept)
-                yield Instruction(isa.MOV, (shelf,), _SCRATCH[-1:])
+                yield Instruction(memory.NEAR_LITERAL, SCRATCH[-1:], (), kept)
+                yield Instruction(isa.MOV, (shelf,), SCRATCH[-1:])
 
     def _slot_access(self, access: Instruction) -> list[Instruction]:
         results, operands, slot = access.results, access.operands, access.number
@@ -137,35 +142,41 @@ class Frame:
         options = [
             self._ends(sorted(registers), pushed)
             for registers in (saved, saved | {LR})
-            for pushed in (0, slots)[: 1 + (0 < slots <= len(_SCRATCH))]
+            for pushed in (0, slots)[: 1 + (0 < slots <= len(SCRATCH))]
         ]
         prologue, epilogue = min(options, key=lambda ends: self._weigh(ends[0] + ends[1]))
-        epilogue[0].note = "return"
+        epilogue[0].note = RETURNING
         return prologue, epilogue
 
     def _weigh(self, code: list[Instruction]) -> float:
-        forms = [each.opcode for each in code]
-        return self._goal.weigh(Cost(sum(x.cycles for x in forms), sum(x.size for x in forms)))
+        return self._goal.weigh(cost_of(code))
 
     def _ends(self, saved: list[int], pushed: int) -> tuple[list[Instruction], list[Instruction]]:
         """`pushed` slots are made by pushing anything, in place of moving the stack pointer."""
         high = [] if self._core.wide else [each for each in saved if 8 <= each < IP]
-        carriers = _CARRIERS[: len(high)]
+        carriers = self._carriers[: len(high)]
         first = sorted({*saved, *carriers} - {*high})
         pushes = [first, list(carriers)] if high else [first]
-        pushes[-1] = [*_SCRATCH[:pushed], *pushes[-1]]
+        # One high register on its own would be assembled as a load or a store, with other timing.
+        is_lone = [each > 7 for each in pushes[-1] if each != LR] == [True]
+        pushes[-1] = [*SCRATCH[: max(pushed, is_lone)], *pushes[-1]]
         opening = [Instruction(push_or_pop(True, tuple(each))) for each in pushes if each]
         pops = [tuple(PC if x == LR else x for x in each) for each in reversed(pushes) if each]
         closing = [Instruction(push_or_pop(False, each)) for each in pops]
         pairs = list(zip(carriers, high, strict=True))
         opening[1:1] = [Instruction(isa.MOV, (low,), (kept,)) for low, kept in pairs]
         closing[1:1] = [Instruction(isa.MOV, (kept,), (low,)) for low, kept in pairs]
-        depth = WORD * (len(self._offsets) - pushed)
-        for done in range(0, depth, _LONGEST_STACK_STEP):
-            step = min(depth - done, _LONGEST_STACK_STEP)
-            opening.append(Instruction(memory.deepen_stack(step)))
-            closing.insert(0, Instruction(memory.deepen_stack(-step)))
-        return opening, closing + [Instruction(layout.RETURN)] * (LR not in saved)
+        depth = self._scratch + WORD * (len(self._offsets) - pushed)
+        closing += [Instruction(layout.RETURN)] * (LR not in saved)
+        return opening + stack_steps(depth, 1), stack_steps(depth, -1) + closing
+
+
+def stack_steps(depth: int, sign: int) -> list[Instruction]:
+    """Deepens the stack, or with a `sign` of -1 does the opposite."""
+    return [
+        Instruction(memory.deepen_stack(sign * min(depth - done, _LONGEST_STACK_STEP)))
+        for done in range(0, depth, _LONGEST_STACK_STEP)
+    ]
 
 
 def _around(code: list[Instruction], pushed: int, popped: int) -> list[Instruction]:
@@ -190,6 +201,6 @@ def _longest_loop(body: list[Node]) -> int:
     loops = [node for node in body if isinstance(node, Repeat)]
     everything = [each for each, _ in instructions(body)]
     literals = sum(each.opcode is memory.NEAR_LITERAL for each in everything)
-    far_slots = any(each.opcode is SPILL and each.number >= 256 for each in everything)
+    far_slots = any(each.opcode is SPILL and each.number >= 192 for each in everything)
     longest = max((sum(1 for _ in instructions([loop])) for loop in loops), default=0)
     return longest and longest * (14 if far_slots else 3) + WORD * min(literals, 256) + 32

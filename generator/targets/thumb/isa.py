@@ -42,6 +42,7 @@ class Form(Opcode):
     unit: Unit = Unit.ALU
     takes: Callable[[int], bool] | None = None  # whether it can encode its first immediate
     narrow: tuple[Form, ...] = ()  # these may set flags that it leaves alone
+    returns: bool = False
 
     def encodes(self, number: int) -> bool:
         return self.takes is None or self.takes(number)

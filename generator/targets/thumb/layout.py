@@ -34,7 +34,7 @@ def _return(cpu: Cpu) -> None:
     cpu.pc = cpu.registers[LR]
 
 
-RETURN = Form("bx lr", 2, 3, _return, anchored=True, unit=Unit.BRANCH)
+RETURN = Form("bx lr", 2, 3, _return, anchored=True, unit=Unit.BRANCH, returns=True)
 _NUMBER = Opcode(".word {i[0]:#010x}", WORD, 0, anchored=True)
 _ADDRESS = Opcode(".word {i[0]}", WORD, 0, anchored=True)
 _ALIGNED = Opcode(".balign 4", 0, 0, anchored=True)
@@ -112,7 +112,7 @@ def settle(lines: list[Line], core: Core, goal: Goal) -> list[Line]:
     options = [
         _relax(pooled, core, aligns_loops) for aligns_loops in (False, True)[: 1 + core.straddling]
     ]
-    return min(options, key=lambda each: goal.weigh(Cost(cycles(each, core), size_of(each))))
+    return min(options, key=lambda x: goal.weigh(Cost(sum(line_cycles(x, core)), size_of(x))))
 
 
 def is_aligned(lines: Sequence[Line]) -> bool:
@@ -120,19 +120,20 @@ def is_aligned(lines: Sequence[Line]) -> bool:
     return any(line.instruction.opcode in (_ALIGNED, _PADDING) for line in lines)
 
 
-def cycles(lines: Sequence[Line], core: Core) -> int:
-    total, previous, falling = 0, None, 0  # `falling` is how often `previous` leads on to here
+def line_cycles(lines: Sequence[Line], core: Core) -> list[int]:
+    totals = []
+    previous, falling = None, 0  # `falling` is how often `previous` leads on to here
     for instruction, times, taken in lines:
+        total = instruction.opcode.taken_cycles * taken
         if times:
-            total += instruction.opcode.taken_cycles * taken
             total += falling * core.cycles(previous, instruction)
             if times != falling:
                 total += (times - falling) * core.cycles(None, instruction)
             previous, falling = instruction, times - taken
-    if core.straddling:
-        landings = _wide_landings(lines)
-        total += core.straddling * sum(times for at, times in landings if at % WORD)
-    return total
+        totals.append(total)
+    for index, address, times in _wide_landings(lines) if core.straddling else ():
+        totals[index] += core.straddling * times * bool(address % WORD)
+    return totals
 
 
 def _addresses(lines: Sequence[Line]) -> list[int]:
@@ -150,16 +151,16 @@ def _lands_on_wide(lines: Sequence[Line], index: int) -> bool:
     return next((line.instruction.opcode.size for line in following if line.times), 0) == 4
 
 
-def _wide_landings(lines: Sequence[Line]) -> list[tuple[int, int]]:
-    """The addresses of the 32-bit instructions that branches go to, and how often they do."""
+def _wide_landings(lines: Sequence[Line]) -> list[tuple[int, int, int]]:
+    """The branches that go to a 32-bit instruction: the index of each, where to, and how often."""
     labels, addresses = _labels(lines), _addresses(lines)
     targets = []
     for index, (instruction, times, taken) in enumerate(lines):
         if taken:
-            targets.append((labels[instruction.immediates[0]], taken))
+            targets.append((index, labels[instruction.immediates[0]], taken))
         elif isinstance(form := instruction.opcode, Form) and form.name == "bl":
-            targets.append((index + 1, times))
-    return [(addresses[index], count) for index, count in targets if _lands_on_wide(lines, index)]
+            targets.append((index, index + 1, times))
+    return [(x, addresses[to], count) for x, to, count in targets if _lands_on_wide(lines, to)]
 
 
 def _mark(label: Label) -> Line:

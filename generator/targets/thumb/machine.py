@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import product, starmap
+from dataclasses import replace
+from itertools import product, starmap, takewhile
 from typing import NamedTuple
 
 from lwcgen.generator.backend import Cost, Environment, Goal
 from lwcgen.generator.machine.allocate import Allocation
-from lwcgen.generator.machine.ir import Instruction, Label, Line, Node, Selection, rewrite
+from lwcgen.generator.machine.ir import Label, Line, Node, Selection, branching, rewrite
 from lwcgen.generator.machine.layout import size_of
 from lwcgen.generator.machine.target import Convention, Dialect, Target, When
 from lwcgen.generator.machine.walk import routes
@@ -23,9 +24,10 @@ from lwcgen.generator.targets.thumb.isa import BITS, LR
 from lwcgen.generator.targets.thumb.memory import WORD
 from lwcgen.generator.targets.thumb.rotations import defer_rotations
 from lwcgen.generator.targets.thumb.schedule import group_loads, tighten
+from lwcgen.generator.targets.thumb.scrub import scrubbed
 from lwcgen.generator.targets.thumb.select import ARGUMENTS, SHIFTS, ThumbSelector, compute
 
-_MOST_WIDE_WORDS, _MOST_NARROW_WORDS = 10, 5  # that one `ldm` brings in
+_MOST_WIDE_WORDS, _MOST_NARROW_WORDS = 10, 5
 
 
 class _Style(NamedTuple):
@@ -41,11 +43,12 @@ class Thumb(Target):
     convention = Convention(BITS, ARGUMENTS, return_bytes=0, link=LR)
 
     def __init__(self, core: Core, environment: Environment) -> None:
-        self._core, self._aligned = core, environment.aligned
+        self.registers = core.registers.without(environment.reserved)
+        self._core = core = replace(core, registers=self.registers)
+        self._aligned = environment.aligned
         self._choices: dict[Goal, dict[Hashable, int]] = defaultdict(dict)
-        self.registers = core.registers
         self.calls = layout.calls(core)
-        self.tables_in_ram = environment.tables_in_ram
+        self.tables_in_ram, self.scrubs = environment.tables_in_ram, environment.scrub
         self.buffer_skew = 0 if environment.aligned else 1
         self.dialect = Dialect(
             _preamble(core), ".rodata", (".balign 2", ".thumb_func"), "%", ram_section=".data"
@@ -75,10 +78,17 @@ class Thumb(Target):
             plan = function
             if style.pending is not None:
                 plan = defer_rotations(function, across_passes=style.pending)
-            most_words = _MOST_WIDE_WORDS if self._core.wide else _MOST_NARROW_WORDS
-            split = without_bulk(plan, most_words) if style.in_bulk else (plan, Bulk([], []))
+            split = (
+                without_bulk(plan, self._most_words()) if style.in_bulk else (plan, Bulk([], []))
+            )
             if split is not None:
                 yield self._improve(self._select(*split, goal), style, goal)
+
+    def _most_words(self) -> int:
+        """That one `ldm` brings into the registers after the arguments."""
+        most = _MOST_WIDE_WORDS if self._core.wide else _MOST_NARROW_WORDS
+        free = takewhile(self.registers.order.__contains__, range(2, 2 + most))
+        return min(len(list(free)), len(self.registers.order) - 3)
 
     def _styles(self, goal: Goal) -> list[_Style]:
         """The likeliest first."""
@@ -132,15 +142,17 @@ class Thumb(Target):
             peephole.lead_with_narrow(body)
         return [*prologue, *body, *epilogue]
 
+    def scrubbed(self, body: list[Node], depth: int, goal: Goal) -> list[Node]:
+        return scrubbed(body, depth)
+
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
-        form = layout.branch(self._core, when, distance)
-        return [Line(Instruction(form, immediates=(label,)), times, taken)]
+        return [branching(layout.branch(self._core, when, distance), label, times, taken)]
 
     def settle(self, lines: list[Line], goal: Goal) -> list[Line]:
         return layout.settle(lines, self._core, goal)
 
-    def cycles(self, lines: Sequence[Line]) -> int:
-        return layout.cycles(lines, self._core)
+    def line_cycles(self, lines: Sequence[Line]) -> list[int]:
+        return layout.line_cycles(lines, self._core)
 
     def padding(self, code: Sequence[Sequence[Line]], data_alignment: int, data_bytes: int) -> int:
         """Tables follow the code."""

@@ -16,13 +16,13 @@ _SUFFIXES = {1: "b", 2: "h", WORD: ""}
 
 
 class Via(Enum):
-    """How an address is formed. The values spell it, from `p`, the pointer."""
+    """How an address is formed. The values spell it, from the pointer `p` and the index `q`."""
 
     OFFSET = "[{p}, #{{i[0]}}]"
     BEFORE = "[{p}, #{{i[0]}}]!"  # the pointer moves first
     AFTER = "[{p}], #{{i[0]}}"
-    INDEX = "[{p}, {{s[1]}}]"
-    SCALED = "[{p}, {{s[1]}}, lsl #{{i[0]}}]"
+    INDEX = "[{p}, {q}]"
+    SCALED = "[{p}, {q}, lsl #{{i[0]}}]"
     STACK = "[sp, #{{i[0]}}]"
     POOL = "{{i[1]}}"  # the label of a literal, which is its first immediate
 
@@ -38,6 +38,8 @@ class Transfer(Form):
     via: Via = Via.OFFSET
     stored: int = 0
     aligned_words: bool = False  # so it may join a transfer of several
+    reads_table: bool = False  # so no store can change what it loads
+    listed: tuple[int, ...] = ()  # what a push or a pop moves
 
 
 def _aligned(address: int, width: int) -> int:
@@ -47,7 +49,9 @@ def _aligned(address: int, width: int) -> int:
 
 
 @cache
-def single(stores: bool, width: int, via: Via, aligned: bool = True) -> Transfer:
+def single(
+    stores: bool, width: int, via: Via, aligned: bool = True, table: bool = False
+) -> Transfer:
     """`aligned` promises an address that is a multiple of `width`."""
 
     def meaning(cpu: Cpu, *operands: int) -> tuple[int, ...]:
@@ -60,8 +64,9 @@ def single(stores: bool, width: int, via: Via, aligned: bool = True) -> Transfer
 
     name = ("str" if stores else "ldr") + _SUFFIXES[width]
     addressing = {Via.STACK: 0, Via.INDEX: 2, Via.SCALED: 2}.get(via, 1)
+    address = via.value.format(p=f"{{s[{stores:d}]}}", q=f"{{s[{stores + 1}]}}")
     wide = Transfer(
-        f"{name} {{{'s' if stores else 'd'}[0]}}, " + via.value.format(p=f"{{s[{stores:d}]}}"),
+        f"{name} {{{'s' if stores else 'd'}[0]}}, {address}",
         size=4,
         cycles=2,
         meaning=meaning,
@@ -74,6 +79,7 @@ def single(stores: bool, width: int, via: Via, aligned: bool = True) -> Transfer
         via=via,
         stored=int(stores),
         aligned_words=aligned and width == WORD,
+        reads_table=table,
     )
     narrow = _narrow(wide, width)
     return replace(wide, narrow=(narrow,), favours=LOW) if narrow else wide
@@ -188,6 +194,8 @@ def push_or_pop(pushes: bool, registers: tuple[int, ...]) -> Transfer:
         anchored=True,
         unit=Unit.MULTIPLE,
         via=Via.STACK,
+        returns=PC in registers,
+        listed=registers,
     )
 
 
@@ -202,6 +210,7 @@ def deepen_stack(distance: int) -> Form:
     return Form(syntax, 2, 1, meaning, effect=True, stack=distance, anchored=True)
 
 
+READ_SP = Form("mov {d[0]}, sp", 2, 1, lambda cpu: cpu.sp, (ANY,), anchored=True)
 ADD_SP = Form(
     "add {d[0]}, sp", 2, 1, lambda cpu, offset: cpu.sp + offset, (ANY,), (ANY,), anchored=True
 )

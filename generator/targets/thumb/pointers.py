@@ -25,11 +25,21 @@ def walk(base: Base, route: Route, wide: bool, aligned: bool, goal: Goal) -> Wal
         modes = partial(_wide_modes, aligned=aligned, lasts=_last_accesses(route))
     else:
         modes = partial(_narrow_modes, aligned=aligned)
-    return plan_walk(route, Addressing(modes, _adjusting, isinstance(base, Table)), goal)
+
+    def any_modes(operation: Operation) -> list[Mode]:
+        return _indexed_modes(operation, aligned) if operation.index else modes(operation)
+
+    return plan_walk(route, Addressing(any_modes, _adjusting, isinstance(base, Table)), goal)
 
 
 def _adjusting(distance: int) -> Cost:
     return Cost(1, 2 if abs(distance) <= _LONGEST_STEP else 4)
+
+
+def _indexed_modes(operation: Operation, aligned: bool) -> list[Mode]:
+    """With a displacement as well, the index has to be added first."""
+    displaced = _narrow_modes(operation, aligned)[0]._replace(cost=Cost(1, 2))
+    return [Mode(Via.OFFSET.name, 0, 0, 0, _FREE), displaced]
 
 
 def _narrow_modes(operation: Operation, aligned: bool) -> list[Mode]:
@@ -73,7 +83,7 @@ def _last_accesses(route: Route) -> dict[Operation, Operation]:
     for visit in route:
         if isinstance(visit, Visit):
             stops = visit.head + visit.tail
-            accesses = [each for each in stops if isinstance(each, Operation)]
+            accesses = [each for each in stops if isinstance(each, Operation) and not each.index]
             lasts |= zip(accesses, cycle(accesses[-1:]))
             lasts |= _last_accesses(stops)
     return lasts

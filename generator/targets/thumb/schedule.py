@@ -16,7 +16,7 @@ from lwcgen.generator.machine.ir import Instruction, Node, Repeat, Selection, in
 from lwcgen.generator.machine.registers import RegisterFile
 from lwcgen.generator.machine.uses import Uses
 from lwcgen.generator.targets.thumb.isa import Form, Unit
-from lwcgen.generator.targets.thumb.memory import Transfer, Via
+from lwcgen.generator.targets.thumb.memory import Transfer
 
 _WINDOW = 48  # instructions
 _LONGEST_ADDRESS = 3  # instructions that may be brought forward with a load
@@ -184,12 +184,11 @@ def _prerequisites(
 ) -> list[Instruction] | None:
     """Those of `between` that must come forward with `load`, if it can join `group`."""
     assert isinstance(load.opcode, Transfer)
-    reads_tables = load.opcode.via in (Via.INDEX, Via.SCALED)
     pointer = load.operands[0] if load.opcode.ties else None
     wanted, needed = set(load.operands), []
     for each in reversed(between):
         opcode = each.opcode
-        if (opcode.effect and not reads_tables) or pointer in each.operands:
+        if (opcode.effect and not load.opcode.reads_table) or pointer in each.operands:
             return None
         if not wanted.isdisjoint(each.results):
             if _unit(each) is not Unit.ALU or opcode.sets or opcode.needs:

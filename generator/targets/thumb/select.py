@@ -11,7 +11,7 @@ from lwcgen.generator.machine.builder import Limbs
 from lwcgen.generator.machine.ir import Instruction, Reference
 from lwcgen.generator.machine.select import Selector
 from lwcgen.generator.machine.walk import Access, Base
-from lwcgen.generator.plan.ir import Kind, Loop, Operation, Statement, Table, Value
+from lwcgen.generator.plan.ir import Buffer, Kind, Loop, Operation, Statement, Table, Value
 from lwcgen.generator.targets.thumb import fields, isa, memory
 from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
 from lwcgen.generator.targets.thumb.bulk import Bulk
@@ -79,6 +79,9 @@ class ThumbSelector(ThumbBuilder, Selector):
         self.reads = count_reads([*self.function.body, *self.bulk.stores])
         for buffer, (register,) in zip(self.function.role.arguments, ARGUMENTS, strict=False):
             self.pointers[buffer] = [self.arrive(register, self.fresh(f"{buffer.value} pointer"))]
+        if Buffer.SCRATCH in self.walks:
+            self.selection.scratch_bytes = -(-self.function.scratch_bytes // WORD) * WORD
+            self.pointers[Buffer.SCRATCH] = self.emit_all(memory.READ_SP)
         if loads := self.bulk.loads:
             self.note = loads[0].note
             for load, word in zip(loads, self.transfer_bulk(), strict=True):
@@ -158,11 +161,12 @@ class ThumbSelector(ThumbBuilder, Selector):
         (start,), size = self.point(table, 0), table.entry_bytes
         scale, offset = size.bit_length() - 1, self.values[index]
         if scale and self.wide:
-            return self.run(memory.single(False, size, Via.SCALED), start, offset, i=[scale])
+            form = memory.single(False, size, Via.SCALED, table=True)
+            return self.run(form, start, offset, i=[scale])
         if scale:
             source, field = self.field_of(index)
             offset = fields.extract(self, source, field.moved(Kind.SHL, scale))
-        return self.run(memory.single(False, size, Via.INDEX), start, offset)
+        return self.run(memory.single(False, size, Via.INDEX, table=True), start, offset)
 
     def load(self, operation: Operation, base: Base, access: Access) -> int:
         assert operation.address is not None
@@ -184,6 +188,17 @@ class ThumbSelector(ThumbBuilder, Selector):
         for index in range(size):
             value = fields.shift(self, value, -8 if index else 0)
             self.transfer(base, 1, access, index, value)
+
+    def indexed(self, operation: Operation, base: Base, access: Access, operands: Limbs) -> Limbs:
+        assert operation.address is not None
+        (*stored, index), pointer, size = operands, self.pointers[base], operation.address.size
+        if not access.displacement and (size == 1 or self.is_whole(base)):
+            form = memory.single(bool(stored), size, Via.INDEX, is_aligned(base, self.aligned))
+            return self.run_all(form, *stored, *pointer, index)
+        self.pointers[base] = self.binary(isa.ADD, *pointer, index)
+        results = self.plain(operation, base, access, stored)
+        self.pointers[base] = pointer
+        return results
 
     def is_whole(self, base: Base) -> bool:
         """Whether one instruction can reach a word there."""
