@@ -1,10 +1,11 @@
-"""Which tools each CPU needs, which of them are here, and how to get the rest."""
+"""Which tools each target needs, which of them are here, and how to get the rest."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 from lwcgen.dsl.errors import LwcgenError
+from lwcgen.toolchain import hdl
 from lwcgen.toolchain.build import compile_text
 from lwcgen.toolchain.cpus.avr import SIMAVR_PACKAGES, simavr_version
 from lwcgen.toolchain.platforms import ARCHES, platform_for
@@ -14,8 +15,9 @@ from lwcgen.toolchain.tools import HOST_CC, MSPDEBUG, Tool, install_command
 TRIAL = """
 #include <stdint.h>
 #include <string.h>
-void fill(uint8_t *bytes, size_t length) { memset(bytes, 42, length); }
+void fill(uint8_t *bytes, size_t length) { memset(bytes, '*', length); }
 """
+VERILOG_TRIAL = b'module trial; initial $write("***"); endmodule'
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,8 @@ class Diagnosis:
 
 
 def needs(arch: str) -> list[Need]:
+    if arch == "verilog":
+        return [_need(tool) for tool in (hdl.IVERILOG, hdl.YOSYS, hdl.NEXTPNR)]
     platform = platform_for(arch)
     builders = [_need(tool) for tool in dict.fromkeys([platform.compiler, platform.linker])]
     match platform.arch:
@@ -53,7 +57,7 @@ def tool_versions(arch: str) -> dict[str, str]:
 
 
 def diagnose_all() -> list[Diagnosis]:
-    return [_diagnose(arch) for arch in ARCHES]
+    return [_diagnose(arch) for arch in (*ARCHES, "verilog")]
 
 
 def packages_to_install(diagnoses: list[Diagnosis]) -> list[str]:
@@ -67,7 +71,7 @@ def as_text(diagnoses: list[Diagnosis]) -> str:
         verdict = "not ready" if found.problem else "ready"
         details = filter(None, [", ".join(tools), *(found.problem or "").splitlines()])
         lines.append(f"{found.arch:<11}{verdict:<11}" + f"\n{'':<22}".join(details))
-    lines.append("\nGenerating code needs none of these; `bench` and `verify` do.")
+    lines.append("\nGenerating code needs none of these; `bench` and `verify` need their target's.")
     if packages := packages_to_install(diagnoses):
         lines.append(f"On Debian, this installs the rest:\n\n    {install_command(packages)}")
     return "\n".join(lines)
@@ -102,10 +106,19 @@ def _version_if_present(need: Need) -> str | None:
 
 
 def _trial(arch: str) -> str | None:
-    buffer = Buffer(bytes(3))
     try:
-        with Simulator(compile_text(TRIAL, platform_for(arch)).link()) as simulator:
-            simulator.call("fill", buffer, 3)
+        printed = _simulate_verilog() if arch == "verilog" else _simulate_c(arch)
     except LwcgenError as error:
         return str(error)
-    return None if buffer.contents == bytes([42] * 3) else "a trial program gave a wrong answer"
+    return None if printed == b"***" else "a trial program gave a wrong answer"
+
+
+def _simulate_c(arch: str) -> bytes:
+    buffer = Buffer(bytes(3))
+    with Simulator(compile_text(TRIAL, platform_for(arch)).link()) as simulator:
+        simulator.call("fill", buffer, 3)
+    return buffer.contents
+
+
+def _simulate_verilog() -> bytes:
+    return hdl.simulate({"trial.v": VERILOG_TRIAL}, "trial").encode()

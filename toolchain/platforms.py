@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lwcgen.dsl.errors import UsageError
+from lwcgen.toolchain.parts import Part, part_named
 from lwcgen.toolchain.tools import ARM_GCC, AVR_GCC, CLANG, HOST_CC, LLD, MSP430_GCC, Tool
 
 SUPPORT = Path(__file__).parent / "support"
@@ -30,10 +31,15 @@ class Platform:
     link_flags: tuple[str, ...]
     libraries: tuple[str, ...] = ()
     runtime: tuple[Path, ...] = ()  # sources that stand in for a C library
+    part: Part | None = None  # where the simulator has to be told its core and its memories
 
     @property
     def name(self) -> str:
         return self.mcu or self.arch
+
+    @property
+    def core(self) -> str:
+        return self.part.core if self.part else self.arch
 
     @property
     def word_bytes(self) -> int:
@@ -74,9 +80,9 @@ def platform_for(arch: str, mcu: str | None = None) -> Platform:
         case "avr":
             return _avr(mcu or "atmega128")
         case "msp430":
-            return _msp430()
+            return _msp430(part_named(arch, mcu))
         case "cortex-m3" | "cortex-m0":
-            return _cortex_m(arch)
+            return _cortex_m(arch, part_named(arch, mcu))
         case "portable" | "x86-64":
             return _host()
     raise UsageError(f"cannot build or run code for `{arch}`; only for {', '.join(ARCHES)}")
@@ -89,17 +95,18 @@ def _avr(mcu: str) -> Platform:
     return Platform("avr", mcu, AVR_CONVENTION, AVR_GCC, cpu, AVR_GCC, (*cpu, *bare))
 
 
-def _msp430() -> Platform:
+def _msp430(part: Part | None) -> Platform:
     script = ("-L", str(SUPPORT), "-T", str(SUPPORT / "msp430.ld"))
     with_clang = Platform(
         arch="msp430",
-        mcu="msp430f1611",
+        mcu=part.name if part else None,
         convention=MSP430_CONVENTION,
         compiler=CLANG,
         compile_flags=("--target=msp430", "-nostdlibinc", "-isystem", str(SUPPORT)),
         linker=LLD,
         link_flags=script,
         runtime=(SUPPORT / "string.c", SUPPORT / "msp430_arithmetic.c"),
+        part=part,
     )
     if not MSP430_GCC.find():
         return with_clang
@@ -114,10 +121,12 @@ def _msp430() -> Platform:
     )
 
 
-def _cortex_m(core: str) -> Platform:
-    cpu = (f"-mcpu={core}", "-mthumb")
+def _cortex_m(arch: str, part: Part | None) -> Platform:
+    mcu, cpu = part.name if part else None, (f"-mcpu={part.core if part else arch}", "-mthumb")
     link = (*cpu, "-nostdlib", "-L", str(SUPPORT), "-T", str(SUPPORT / "cortex_m.ld"))
-    return Platform(core, None, ARM_CONVENTION, ARM_GCC, cpu, ARM_GCC, link, ("-lc", "-lgcc"))
+    return Platform(
+        arch, mcu, ARM_CONVENTION, ARM_GCC, cpu, ARM_GCC, link, ("-lc", "-lgcc"), part=part
+    )
 
 
 def _host() -> Platform:

@@ -8,6 +8,7 @@ with Simulator(build([Path("toy.S")], platform_for("avr"))) as simulator:
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 from random import Random
 from typing import Self
 
@@ -17,9 +18,21 @@ from lwcgen.toolchain.tools import DoesNotFitError
 
 CYCLE_LIMIT = 50_000_000
 BUFFER_ALIGNMENT = 8
-# The bits of a status register that a caller may leave in any state, and those it leaves set.
+# The bits of a status register that a caller may leave in any state.
 ARBITRARY_BITS = {"sreg": 0x7F, "rampz": 0x01, "sr": 0x0107, "apsr": 0xF0000000}
-SET_BITS = {"sreg": 0x80}
+# The register that has the interrupt flag, the flag's bit, and its value that enables them.
+INTERRUPT_FLAGS = {
+    "avr": ("sreg", 0x80, 0x80),
+    "msp430": ("sr", 0x08, 0x08),
+    "cortex-m3": ("primask", 1, 0),
+    "cortex-m0": ("primask", 1, 0),
+}
+
+
+class Interrupts(Enum):
+    DISABLED = "disabled"
+    ENABLED = "enabled"
+    INJECTED = "injected"  # wherever the CPU would take one, its handler dirties the free stack
 
 
 @dataclass(eq=False, slots=True)
@@ -52,11 +65,19 @@ class Simulator:
     to AVR's registers through their addresses.
     """
 
-    def __init__(self, image: Image, strict: bool = True, cycle_limit: int = CYCLE_LIMIT) -> None:
+    def __init__(
+        self,
+        image: Image,
+        strict: bool = True,
+        cycle_limit: int = CYCLE_LIMIT,
+        interrupts: Interrupts = Interrupts.ENABLED,
+    ) -> None:
         self.image = image
         self.cpu = _start(image)
         self._strict = strict
         self._cycle_limit = cycle_limit
+        self._interrupts = interrupts
+        self._interrupt_flag = INTERRUPT_FLAGS.get(image.platform.arch)
         self._convention = image.platform.convention
         self._noise = Random(0)
         self._ram = bytearray(self._noise.randbytes(len(self.cpu.ram)))
@@ -115,8 +136,10 @@ class Simulator:
         for address, contents in memory.items():
             ram[self._window(Segment(address, contents))] = contents
         entry = self.image.address(label)
-        request = Request(entry, registers, bytes(ram), tuple(writable), self._cycle_limit)
-        return self.cpu.run(request)
+        interrupted = self._interrupts is Interrupts.INJECTED
+        return self.cpu.run(
+            Request(entry, registers, bytes(ram), tuple(writable), self._cycle_limit, interrupted)
+        )
 
     def _window(self, segment: Segment) -> slice:
         return slice(segment.address - self.cpu.ram.start, segment.stop - self.cpu.ram.start)
@@ -154,9 +177,12 @@ class Simulator:
         convention, bits = self._convention, self._convention.register_bits
         registers = {
             name: self._noise.getrandbits(bits) & ARBITRARY_BITS.get(name, -1)
-            | SET_BITS.get(name, 0)
             for name in convention.preserved + convention.scratch
         }
+        if self._interrupt_flag:
+            name, bit, enabled = self._interrupt_flag
+            flag = enabled ^ bit if self._interrupts is Interrupts.DISABLED else enabled
+            registers[name] = registers.get(name, 0) | flag
         for value, names in zip(values, convention.arguments[: len(values)], strict=True):
             for index, name in enumerate(names):
                 registers[name] = (value >> index * bits) % (1 << bits)
@@ -168,6 +194,10 @@ class Simulator:
             kept.append("rampz")
         if changed := [name for name in kept if before[name] != after[name]]:
             raise SimulationError(f"it does not restore {', '.join(changed)}")
+        if self._interrupt_flag:
+            name, bit, _ = self._interrupt_flag
+            if (before[name] ^ after[name]) & bit:
+                raise SimulationError("it does not leave the interrupt flag as it found it")
 
 
 def _start(image: Image) -> Cpu:

@@ -25,11 +25,10 @@ SIMAVR_PACKAGES = ("libsimavr-dev", "libelf-dev")
 MAX_RANGES = 8
 PART = Struct("=4I")  # bytes of flash, start and stop of RAM, address of RAMPZ or 0
 CODE = Struct("=I")  # how many bytes of flash follow
-REQUEST = Struct(f"={2 + 2 * MAX_RANGES}I")  # entry, cycle limit, writable ranges
+REQUEST = Struct(f"={3 + 2 * MAX_RANGES}I")  # entry, cycle limit, interrupted, writable ranges
 REPLY = Struct("=5I")  # verdict, last pc, last address written, cycles, lowest stack pointer
 STACK_POINTER = slice(0x5D, 0x5F)
 SREG = 0x5F
-INTERRUPTS_ENABLED = 0x80
 
 
 class Verdict(IntEnum):
@@ -63,16 +62,15 @@ class Avr:
         before = self._data_space(request)
         bounds = [bound for area in request.writable for bound in (area.start, area.stop)]
         bounds += [0] * (2 * MAX_RANGES - len(bounds))
+        header = REQUEST.pack(request.entry, request.cycle_limit, request.interrupted, *bounds)
         try:
-            self._process.send(REQUEST.pack(request.entry, request.cycle_limit, *bounds) + before)
+            self._process.send(header + before)
             verdict, pc, address, cycles, lowest = REPLY.unpack(self._process.receive(REPLY.size))
             after = self._process.receive(len(before))
         except ProcessEndedError:
             raise SimulationError("it crashed simavr") from None
         if verdict != Verdict.RETURNED:
             raise _error(Verdict(verdict), request, pc, address)
-        if (before[SREG] ^ after[SREG]) & INTERRUPTS_ENABLED:
-            raise SimulationError("it does not leave the interrupt flag as it found it")
         registers = {name: after[address] for name, address in self._addresses.items()}
         registers["sp"] = int.from_bytes(after[STACK_POINTER], "little")
         return Outcome(registers, after[self.ram.start :], cycles, request.registers["sp"] - lowest)

@@ -1,4 +1,4 @@
-"""Cortex-M3 and M0 on Unicorn, which counts no cycles and checks no alignment: a hook does both.
+"""Cortex-M on Unicorn, which counts no cycles and checks no alignment: a hook does both.
 
 Addresses are worked out in the code hook, because a memory hook that fires inside an IT block
 makes Unicorn skip instructions.
@@ -9,12 +9,14 @@ from typing import Any
 from capstone import arm
 from unicorn import UC_ARCH_ARM, UC_HOOK_CODE, UC_MODE_THUMB, Uc, UcError, arm_const
 
-from lwcgen.toolchain.cpus.cortex_m_timing import CortexM0, CortexM3, Timing
+from lwcgen.toolchain.cpus.cortex_m_timing import TIMINGS
 from lwcgen.toolchain.cpus.cpu import (
+    HANDLER_FRAME,
     Outcome,
     Request,
     fault,
     may_write,
+    memories,
     out_of_cycles,
     stray_write,
 )
@@ -22,33 +24,37 @@ from lwcgen.toolchain.cpus.thumb import Access, Instruction, Kind, decode
 from lwcgen.toolchain.image import Image
 
 FLASH = range(0x00080000, 0x00100000)
+RAM = range(0x20000000, 0x20018000)
 HOME = FLASH.stop - 2  # the return address
 CORE_REGISTERS = (*(f"r{number}" for number in range(13)), "sp", "lr")
 REGISTERS = {
-    name: getattr(arm_const, f"UC_ARM_REG_{name.upper()}") for name in (*CORE_REGISTERS, "apsr")
+    name: getattr(arm_const, f"UC_ARM_REG_{name.upper()}")
+    for name in (*CORE_REGISTERS, "apsr", "primask")
 }
 FROM_CAPSTONE = {
     getattr(arm, f"ARM_REG_{name.upper()}"): REGISTERS[name] for name in CORE_REGISTERS
+}
+MODELS = {
+    "cortex-m0": arm_const.UC_CPU_ARM_CORTEX_M0,
+    "cortex-m0plus": arm_const.UC_CPU_ARM_CORTEX_M0,
+    "cortex-m3": arm_const.UC_CPU_ARM_CORTEX_M3,
+    "cortex-m4": arm_const.UC_CPU_ARM_CORTEX_M4,
 }
 ARMV7_NARROW = ("it", "cbz", "cbnz")
 ARMV6_WIDE = ("bl", "mrs", "msr", "dmb", "dsb", "isb")
 
 
 class CortexM:
-    flash_bytes = len(FLASH)
-    ram = range(0x20000000, 0x20018000)
-    stack_top = ram.stop
-
     def __init__(self, image: Image) -> None:
+        self.flash_bytes, self.ram = memories(image, len(FLASH), RAM)
+        self.stack_top = self.ram.stop
         self._flash = image.flash
         self._armv6 = image.platform.arch == "cortex-m0"
-        self._timing: Timing = CortexM0() if self._armv6 else CortexM3()
+        self._timing = TIMINGS[image.platform.core]
         self._decoded: dict[int, Instruction] = {}
         self._unicorn: Any = Uc(UC_ARCH_ARM, UC_MODE_THUMB)
-        self._unicorn.ctl_set_cpu_model(
-            arm_const.UC_CPU_ARM_CORTEX_M0 if self._armv6 else arm_const.UC_CPU_ARM_CORTEX_M3
-        )
-        for area in (FLASH, self.ram):
+        self._unicorn.ctl_set_cpu_model(MODELS[image.platform.core])
+        for area in (FLASH, RAM):
             self._unicorn.mem_map(area.start, len(area))
         self._unicorn.mem_write(*image.flash)
         self._hook = self._unicorn.hook_add(UC_HOOK_CODE, self._observe)
@@ -87,6 +93,8 @@ class CortexM:
         instruction = self._decoded.get(pc) or self._decode(pc)
         self._arrive(pc, instruction)
         self._pc = pc
+        if self._request.interrupted and not unicorn.reg_read(REGISTERS["primask"]):
+            unicorn.mem_write(self._sp - len(HANDLER_FRAME), HANDLER_FRAME)
         address = self._check(instruction, instruction.access) if instruction.access else 0
         self._cycles += self._timing.cycles(instruction, self._previous, address)
         self._guarded = instruction.guards or max(self._guarded - 1, 0)

@@ -1,10 +1,12 @@
 """Cycles on Cortex-M at zero wait states, modelled on the Technical Reference Manuals."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
 from lwcgen.toolchain.cpus.thumb import Access, Instruction, Kind
 
 # The manual gives ranges for those that depend on their operands; these are the middles.
+M4_SLOW_ALU = {"udiv": 7, "sdiv": 7}
 M3_SLOW_ALU = {
     "mla": 2,
     "mls": 2,
@@ -12,8 +14,7 @@ M3_SLOW_ALU = {
     "smull": 4,
     "umlal": 5,
     "smlal": 5,
-    "udiv": 7,
-    "sdiv": 7,
+    **M4_SLOW_ALU,
 }
 
 
@@ -26,11 +27,13 @@ class Timing(Protocol):
 
 
 class CortexM3:
+    slow_alu: Mapping[str, int] = M3_SLOW_ALU
+
     def cycles(self, instruction: Instruction, previous: Instruction | None, address: int) -> int:
         access = instruction.access
         if access is None:
             folded = instruction.kind is Kind.IT and previous is not None and previous.size == 2
-            return 0 if folded else M3_SLOW_ALU.get(instruction.name, 1)
+            return 0 if folded else self.slow_alu.get(instruction.name, 1)
         stall = previous is not None and previous.kind is Kind.ALU and _needs(access, previous)
         if instruction.kind is Kind.MULTIPLE:
             return 1 + access.size // 4 + stall
@@ -45,6 +48,12 @@ class CortexM3:
         return (3 if branch.access else 1 if branch.direct else 2) + straddles
 
 
+class CortexM4(CortexM3):
+    """It multiplies in one cycle."""
+
+    slow_alu = M4_SLOW_ALU
+
+
 class CortexM0:
     def cycles(self, instruction: Instruction, previous: Instruction | None, address: int) -> int:
         if instruction.access is None:
@@ -53,6 +62,21 @@ class CortexM0:
 
     def refill(self, branch: Instruction, target: Instruction | None) -> int:
         return 3 if branch.access else 2
+
+
+class CortexM0Plus(CortexM0):
+    """Its pipeline has two stages, not three."""
+
+    def refill(self, branch: Instruction, target: Instruction | None) -> int:
+        return super().refill(branch, target) - 1
+
+
+TIMINGS: dict[str, Timing] = {
+    "cortex-m0": CortexM0(),
+    "cortex-m0plus": CortexM0Plus(),
+    "cortex-m3": CortexM3(),
+    "cortex-m4": CortexM4(),
+}
 
 
 def _needs(access: Access, earlier: Instruction) -> bool:

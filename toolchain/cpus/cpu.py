@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from lwcgen.dsl.errors import LwcgenError
+from lwcgen.toolchain.image import Image
+from lwcgen.toolchain.tools import DoesNotFitError
+
+HANDLER_FRAME = b"\xd1" * 32  # what an interrupt leaves below the stack pointer
 
 
 class SimulationError(LwcgenError):
@@ -18,6 +22,7 @@ class Request:
     ram: bytes = field(repr=False)  # all of it
     writable: tuple[range, ...]  # besides the function's own stack
     cycle_limit: int
+    interrupted: bool = False  # before every instruction, by a handler that dirties the stack
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +48,15 @@ class Cpu(Protocol):
         """Raises `SimulationError` for what would go wrong on silicon, or is not allowed."""
 
     def close(self) -> None: ...
+
+
+def memories(image: Image, flash_bytes: int, ram: range) -> tuple[int, range]:
+    """A simulator's flash and RAM, cut down to those of the image's part."""
+    if part := image.platform.part:
+        flash_bytes, ram = min(flash_bytes, part.flash_bytes or flash_bytes), ram[: part.ram_bytes]
+    if image.flash_bytes > flash_bytes or image.static_ram_bytes > len(ram):
+        raise DoesNotFitError(f"{image.flash_bytes:,} bytes do not fit in {image.platform.name}")
+    return flash_bytes, ram
 
 
 def fault(what: str, pc: int) -> SimulationError:

@@ -1,6 +1,6 @@
-"""MSP430F1611 on mspdebug's simulator, with a monitor beside it that counts and checks.
+"""MSP430 on mspdebug's simulator, with a monitor beside it that counts and checks.
 
-Both run every call, and must end in the same state.
+Both run every call, and must end in the same state. Only the monitor takes interrupts.
 """
 
 import re
@@ -8,13 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lwcgen.dsl.errors import InternalError
-from lwcgen.toolchain.cpus.cpu import Outcome, Request
+from lwcgen.toolchain.cpus.cpu import Outcome, Request, memories
 from lwcgen.toolchain.cpus.msp430_monitor import PC, SP, Monitor
+from lwcgen.toolchain.cpus.msp430_timing import TIMINGS
 from lwcgen.toolchain.cpus.process import Process, ProcessEndedError
 from lwcgen.toolchain.image import Image
 from lwcgen.toolchain.tools import MSPDEBUG
 
-FLASH_START = 0x4000
+# The memory map is the MSP430F1611's, whatever the part.
+FLASH = range(0x4000, 0x10000)
+RAM = range(0x1100, 0x3900)
 HOME = 0xFFE0  # the return address: the first byte that no code can occupy
 REGISTERS = ("pc", "sp", "sr", *(f"r{number}" for number in range(3, 16)))
 REGISTER_DUMP = re.compile(r"\( ?(\w+): ([0-9a-f]+)\)")
@@ -22,13 +25,12 @@ END_QUESTION, END_ANSWER = "= 0xe0d00 + 0xf", "0xe0d0f"  # a sum, since commands
 
 
 class Msp430:
-    flash_bytes = 0x10000 - FLASH_START
-    ram = range(0x1100, 0x3900)
-    stack_top = ram.stop
-
     def __init__(self, image: Image) -> None:
+        self.flash_bytes, self.ram = memories(image, len(FLASH), RAM)
+        self.stack_top = self.ram.stop
         memory = (b"\xff" * image.flash.address + image.flash.contents).ljust(0x10000, b"\xff")
-        self._monitor = Monitor(memory, range(image.flash.address, image.flash.stop), self.ram)
+        code = range(image.flash.address, image.flash.stop)
+        self._monitor = Monitor(memory, code, self.ram, TIMINGS[image.platform.core])
         command = [MSPDEBUG.path(), "-n", "sim"]
         self._scratch = TemporaryDirectory(prefix="lwcgen-")
         self._transfer = Path(self._scratch.name, "memory")
@@ -45,8 +47,8 @@ class Msp430:
         monitor.memory[registers[SP] : registers[SP] + 2] = HOME.to_bytes(2, "little")
         before = bytes(monitor.memory[window])
         monitor.follow(request, HOME)
-        final, ram = self._step(registers, before, monitor.steps)
-        if final != monitor.registers or ram != monitor.memory[window]:
+        final, ram = monitor.registers, bytes(monitor.memory[window])
+        if not request.interrupted and self._step(registers, before, monitor.steps) != (final, ram):
             raise InternalError("mspdebug and lwcgen's MSP430 monitor disagree about this code")
         stack_bytes = request.registers["sp"] - monitor.lowest_sp
         return Outcome(dict(zip(REGISTERS, final, strict=True)), ram, monitor.cycles, stack_bytes)

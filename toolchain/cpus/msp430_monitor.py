@@ -1,28 +1,26 @@
 """Follows an MSP430 call one instruction at a time, for what mspdebug cannot tell.
 
-It counts cycles by the tables of TI's SLAU049, where mspdebug overcharges generated constants; it
+It counts cycles by the tables of TI's manuals, where mspdebug overcharges generated constants; it
 refuses word accesses at odd addresses, which mspdebug lets pass; and it watches writes and the
 stack. Stepping mspdebug for the same facts is twenty times slower.
 """
 
-from enum import Enum
 from typing import NamedTuple
 
-from lwcgen.toolchain.cpus.cpu import Request, fault, may_write, out_of_cycles, stray_write
+from lwcgen.toolchain.cpus.cpu import (
+    HANDLER_FRAME,
+    Request,
+    fault,
+    may_write,
+    out_of_cycles,
+    stray_write,
+)
+from lwcgen.toolchain.cpus.msp430_timing import JUMP_CYCLES, Mode, Timing
 
 PC, SP, SR, CG = 0, 1, 2, 3
 CARRY, ZERO, NEGATIVE, OVERFLOW = 0x001, 0x002, 0x004, 0x100
+INTERRUPTS_ENABLED = 0x008
 FLAGS = CARRY | ZERO | NEGATIVE | OVERFLOW
-
-
-class Mode(Enum):
-    REGISTER = "Rn"
-    CONSTANT = "generated"
-    INDIRECT = "@Rn"
-    INCREMENT = "@Rn+"
-    IMMEDIATE = "#N"
-    INDEXED = "x(Rn)"
-    ABSOLUTE = "&x"  # symbolic addresses too
 
 
 class Operand(NamedTuple):
@@ -40,27 +38,6 @@ class Instruction(NamedTuple):
     next_pc: int
 
 
-class Timing(NamedTuple):
-    """The cycles that go with one source mode."""
-
-    to_register: int
-    to_pc: int
-    to_memory: int
-    in_place: int
-    push: int
-    call: int
-
-
-TIMINGS = {
-    Mode.REGISTER: Timing(1, 2, 4, 1, 3, 4),
-    Mode.CONSTANT: Timing(1, 2, 4, 1, 3, 4),
-    Mode.INDIRECT: Timing(2, 2, 5, 3, 4, 4),
-    Mode.INCREMENT: Timing(2, 3, 5, 3, 5, 5),
-    Mode.IMMEDIATE: Timing(2, 3, 5, 3, 4, 5),
-    Mode.INDEXED: Timing(3, 3, 6, 4, 5, 5),
-    Mode.ABSOLUTE: Timing(3, 3, 6, 4, 5, 5),
-}
-JUMP_CYCLES = 2
 GENERATED = {(SR, 2): 4, (SR, 3): 8, (CG, 0): 0, (CG, 1): 1, (CG, 2): 2, (CG, 3): 0xFFFF}
 TWO_OPERANDS = (
     "mov",
@@ -81,11 +58,11 @@ JUMPS = ("jne", "jeq", "jnc", "jc", "jn", "jge", "jl", "jmp")
 
 
 class Monitor:
-    def __init__(self, flash: bytes, flash_area: range, ram: range) -> None:
+    def __init__(self, flash: bytes, flash_area: range, ram: range, timing: Timing) -> None:
         self.memory = bytearray(flash)
         self.registers = [0] * 16
         self.cycles = self.steps = self.lowest_sp = 0
-        self._flash, self._ram = flash_area, ram
+        self._flash, self._ram, self._timing = flash_area, ram, timing
         self._decoded: dict[int, Instruction] = {}
         self._pc = 0
 
@@ -95,6 +72,8 @@ class Monitor:
         self._request, self._entry_sp = request, registers[SP]
         self.cycles, self.steps, self.lowest_sp = 0, 0, registers[SP]
         while registers[PC] != home:
+            if request.interrupted and registers[SR] & INTERRUPTS_ENABLED:
+                self.memory[registers[SP] - len(HANDLER_FRAME) : registers[SP]] = HANDLER_FRAME
             instruction = self._decoded.get(registers[PC]) or self._decode(registers[PC])
             self._pc, registers[PC] = registers[PC], instruction.next_pc
             self._execute(instruction)
@@ -118,16 +97,13 @@ class Monitor:
         elif word >> 12 >= 4:
             source, after = self._operand(word >> 8 & 15, word >> 4 & 3, pc + 2)
             destination, after = self._destination(word & 15, word >> 7 & 1, after)
-            timing = TIMINGS[source.mode]
-            in_register = timing.to_pc if word & 15 == PC else timing.to_register
-            cycles = timing.to_memory if word & 0x80 else in_register
             name = TWO_OPERANDS[(word >> 12) - 4]
+            cycles = self._timing.two_operands(name, source.mode, destination.mode, word & 15 == PC)
             decoded = Instruction(name, size, source, destination, cycles, after)
         elif 0x1000 <= word < 0x1300:
             name = ONE_OPERAND[word >> 7 & 7]
             source, after = self._operand(word & 15, word >> 4 & 3, pc + 2)
-            timing = TIMINGS[source.mode]
-            cycles = {"push": timing.push, "call": timing.call}.get(name, timing.in_place)
+            cycles = self._timing.one_operand(name, source.mode)
             decoded = Instruction(name, size, source, source, cycles, after)
         else:
             raise fault("is invalid", pc)

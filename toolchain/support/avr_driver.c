@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_RANGES = 8, DATA_SPACE = 0x10000, IO_BASE = 32, NOWHERE = -1 };
+enum { MAX_RANGES = 8, DATA_SPACE = 0x10000, IO_BASE = 32, NOWHERE = -1, HANDLER_FRAME = 32 };
 enum verdict { RETURNED, OUT_OF_CYCLES, STRAY_WRITE, CRASHED, TORN_STACK_POINTER };
 
 struct part {
@@ -14,7 +14,7 @@ struct part {
 };
 
 struct request {
-    uint32_t entry, cycle_limit;
+    uint32_t entry, cycle_limit, interrupted;
     struct { uint32_t start, stop; } writable[MAX_RANGES];
 };
 
@@ -80,10 +80,18 @@ static uint32_t push_return_address(void)
     return home;
 }
 
+/* What a handler that restores every register leaves behind. */
+static void interrupt(void)
+{
+    for (int at = pair(R_SPL), left = HANDLER_FRAME; left && at > avr->ioend; left--)
+        avr->data[at--] = 0xd1;
+}
+
 static enum verdict run(const struct request *request, struct reply *reply, uint32_t code_end)
 {
     uint32_t home = push_return_address(), entry_sp = pair(R_SPL);
     int half_written = 0; /* instructions left in which SP's other half may follow the first */
+    int was_enabled = avr->sreg[S_I]; /* one more instruction runs after the flag is set */
     reply->lowest_sp = entry_sp;
     while (avr->pc != home) {
         if (avr->pc >= code_end)
@@ -91,6 +99,9 @@ static enum verdict run(const struct request *request, struct reply *reply, uint
         reply->pc = avr->pc;
         if (avr->cycle > request->cycle_limit)
             return OUT_OF_CYCLES;
+        if (request->interrupted && was_enabled && avr->sreg[S_I])
+            interrupt();
+        was_enabled = avr->sreg[S_I];
         int address = reply->address = store_address(flash_word(avr->pc));
         if (address != NOWHERE && !may_write(request, address, entry_sp))
             return STRAY_WRITE;
