@@ -37,7 +37,7 @@ ARCHITECTURES = {
         Architecture("msp430", "16-bit MSP430", ("asm", "c", "llvm"), 2),
         Architecture("cortex-m3", "ARMv7-M", ("asm", "c", "llvm"), 4),
         Architecture("cortex-m0", "ARMv6-M", ("asm", "c", "llvm"), 4),
-        Architecture("x86-64", "scalar code for a PC", ("c", "llvm"), 1),
+        Architecture("x86-64", "servers: tables, vperm and bitslicing", ("c", "llvm"), 1),
         Architecture("portable", "C99 for any CPU", ("c",), 4),
         Architecture("verilog", "a core for an FPGA or a chip", ("verilog",), 1),
     )

@@ -57,5 +57,5 @@ def api_of(request: Request, variant: Variant) -> Api:
         decrypts=not {Role.DECRYPT, Role.UNPERMUTE}.isdisjoint(variant.roles),
         shared_schedule=variant.shared_schedule,
         baked=tuple(variant.baked),
-        batches=options.arch == "x86-64" and cipher.key_bytes > 0,
+        batches=options.arch == "x86-64",
     )

@@ -89,7 +89,12 @@ def _buffers(api: Api) -> str:
 
 def _timing(request: Request, variant: Variant) -> str:
     sentences = ["No branch depends on the key or the data."]
-    if variant.secret_lookups:
+    if variant.secret_lookups and request.options.arch == "x86-64":
+        sentences.append(
+            "WARNING: tables are indexed by the key and the data. On this CPU, cache timing can "
+            "reveal the key to other code on the machine, and even across a network."
+        )
+    elif variant.secret_lookups:
         sentences.append(
             "Tables are indexed by the key and the data, so time is constant only where memory "
             "has no cache or flash accelerator."

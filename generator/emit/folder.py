@@ -12,7 +12,19 @@ from lwcgen.generator.emit.description import signature
 from lwcgen.toolchain.manifest import ManifestError, read_manifest
 
 # How the names of generated files end. Without a manifest, these are known by their signature.
-_ENDINGS = (".h", ".S", ".ll", ".o", "_core.c", "_modes.c", "_batches.c", "_wipe.c", "_selftest.c")
+_ENDINGS = (
+    ".h",
+    ".S",
+    ".ll",
+    ".o",
+    "_core.c",
+    "_modes.c",
+    "_batches.c",
+    "_wipe.c",
+    "_selftest.c",
+    ".v",
+    "_tb.v",
+)
 
 
 def check_usable(directory: Path) -> None:

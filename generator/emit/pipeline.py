@@ -58,9 +58,9 @@ def render_variant(request: Request, variant: Variant) -> Output:
     files = {f"{api.prefix}.h": render("header.h.j2", api=api, description=description)}
     files |= variant.library.files(Frame(api.prefix, opening, variant.baked))
     extras = {"modes": bool(api.modes), "batches": api.batches, "wipe": True, "selftest": True}
-    for name in (name for name, wanted in extras.items() if wanted):
-        text = render(f"{name}.c.j2", api=api, banner=opening, vectors=answers)
-        files[f"{api.prefix}_{name}.c"] = text
+    for name, wanted in extras.items():
+        if wanted and (file_name := f"{api.prefix}_{name}.c") not in files:
+            files[file_name] = render(f"{name}.c.j2", api=api, banner=opening, vectors=answers)
     record = _manifest(request, variant, api, predicted, files)
     return Output(record, files | {record.file_name: record.to_bytes()})
 
@@ -89,7 +89,7 @@ def _manifest(
     return manifest.Manifest(
         generator=__version__,
         prefix=request.prefix,
-        spec=_spec(request),
+        spec=recorded_spec(request),
         options=request.recorded_options,
         target=manifest.Target(options.arch, options.mcu, options.lang),
         api=manifest.Api(
@@ -109,7 +109,7 @@ def _manifest(
     )
 
 
-def _spec(request: Request) -> manifest.Spec:
+def recorded_spec(request: Request) -> manifest.Spec:
     cipher, source = request.cipher, request.cipher.source
     path = None
     if not source.bundled:

@@ -1,7 +1,7 @@
 """Runs the generator again as a manifest records, on the spec as it is now."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +79,8 @@ def find_earlier(directories: Iterable[Path]) -> list[Earlier]:
 
 
 def _figures(manifest: Manifest) -> dict[str, int]:
+    if manifest.core:
+        return {name: count for name, count in asdict(manifest.core).items() if "cycles" in name}
     predicted = manifest.predicted
     cycles = {f"{name}_cycles": count for name, count in predicted.cycles.items()}
     return {**cycles, "flash_bytes": predicted.flash_bytes, "ram_bytes": predicted.ram_bytes}

@@ -10,10 +10,12 @@ from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
 from lwcgen.dsl.wording import did_you_mean
 from lwcgen.generator.architectures import ARCHITECTURES, Architecture
+from lwcgen.generator.emit.applicability import check_applicable
 from lwcgen.generator.knobs import KNOBS, flag
 from lwcgen.generator.options import Options
 
-_HEADERS_THAT_ARE_INCLUDED = ("stddef", "stdint")
+_HEADERS_THAT_ARE_INCLUDED = ("inttypes", "stddef", "stdint")
+_ARCHITECTURES_OF_CORES = {"cortex-m4": "cortex-m3", "cortex-m0plus": "cortex-m0"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +76,15 @@ def make_request(
     default_directory = Path("emitted", cipher.instance, f"{options.arch}-{options.profile}")
     prefix = cipher.instance if prefix is None else prefix
     _check_prefix(prefix)
-    return Request(cipher, options, prefix, directory or default_directory)
+    request = Request(cipher, options, prefix, directory or default_directory)
+    check_applicable(cipher, request.resolved)
+    return request
 
 
 def _check_values(options: Options) -> None:
+    if options.arch in _ARCHITECTURES_OF_CORES:
+        arch = _ARCHITECTURES_OF_CORES[options.arch]
+        raise UsageError(f"{options.arch} is a part here: give --arch {arch} --mcu {options.arch}")
     for knob in KNOBS:
         value = getattr(options, knob.name)
         if not knob.allows(value):
@@ -86,6 +93,8 @@ def _check_values(options: Options) -> None:
             )
             message = f"{flag(knob.name)} takes {knob.expected}, not `{value}`"
             raise UsageError(f"{message}; {hint}" if hint else message)
+    if not isinstance(options.reserve, str | None):
+        raise UsageError('--reserve takes registers with commas between, such as "r8,r9"')
     architecture = ARCHITECTURES[options.arch]
     architecture.part(options.mcu)
     architecture.language(options.lang)

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from lwcgen.generator.emit.description import signature
-from lwcgen.generator.emit.pipeline import Output
-from lwcgen.generator.emit.pipeline import _spec as recorded_spec
+from lwcgen.generator.emit.pipeline import Output, recorded_spec
 from lwcgen.generator.emit.request import Request
 from lwcgen.generator.source.names import comment_text
 from lwcgen.templates.testbench import render_testbench, write_script
