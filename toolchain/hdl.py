@@ -12,8 +12,8 @@ from typing import Any
 from lwcgen.toolchain.cache import cached
 from lwcgen.toolchain.tools import Tool
 
-# Block RAM would hide tables and memories from a count of LUTs.
-XILINX_SYNTHESIS = "synth_xilinx -family xc7 -flatten -noiopad -abc9 -nobram"
+# Block RAMs and multipliers would hide logic from a count of LUTs.
+XILINX_SYNTHESIS = "synth_xilinx -family xc7 -flatten -noiopad -abc9 -nobram -nodsp"
 ICE40_PART = ("--hx8k", "--package", "ct256")
 _PLACEMENT = ("--seed", "1", "--freq", "50", "--timing-allow-fail", "--quiet")
 

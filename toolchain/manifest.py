@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,15 @@ class Core:
 
 
 @dataclass(frozen=True, slots=True)
+class Memories:
+    """What a soft processor holds."""
+
+    program_bytes: int
+    data_bytes: int
+    table_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
 class Manifest:
     generator: str  # the version of lwcgen that wrote it
     prefix: str
@@ -83,6 +92,9 @@ class Manifest:
     choices: Mapping[str, str]
     predicted: Predicted
     core: Core | None = None  # for Verilog, which has no flash, stack or RAM to predict
+    memories: Memories | None = None
+    # Each file of --package, by its path from the folder, with forward slashes: its `digest`.
+    packages: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def file_name(self) -> str:
@@ -92,7 +104,10 @@ class Manifest:
         return f"{self.prefix}_{name}"
 
     def as_document(self) -> dict[str, Any]:
-        members = {name: value for name, value in asdict(self).items() if value is not None}
+        members = asdict(self)
+        for name in ("core", "memories", "packages"):
+            if not members[name]:
+                del members[name]
         return {"format": FORMAT, "version": VERSION, **members}
 
     def to_bytes(self) -> bytes:
@@ -147,7 +162,7 @@ def _from_document(document: dict[str, Any], path: Path) -> Manifest:
     if version != VERSION:
         raise _damaged(path, "`version` is missing or wrong")
     try:
-        manifest = decode(Manifest, {"core": None, **document})
+        manifest = decode(Manifest, document)
     except ValueError as error:
         raise _damaged(path, str(error)) from error
     if manifest.file_name != path.name:

@@ -27,7 +27,11 @@ def banner(request: Request) -> list[str]:
 
 
 def core_output(
-    request: Request, verilog: bytes, core: manifest.Core, choices: Mapping[str, str]
+    request: Request,
+    verilog: bytes,
+    core: manifest.Core,
+    choices: Mapping[str, str],
+    memories: manifest.Memories | None = None,
 ) -> Output:
     cipher, prefix = request.cipher, request.prefix
     script = write_script(cipher, core, _TEST_BENCH_BLOCKS, _TEST_BENCH_CYCLES)
@@ -57,5 +61,6 @@ def core_output(
         choices=dict(choices),
         predicted=manifest.Predicted({function: core.cycles_per_block}, {}, 0, 0, 0, exact=True),
         core=core,
+        memories=memories,
     )
     return Output(record, files | {record.file_name: record.to_bytes()})
