@@ -8,6 +8,7 @@ from lwcgen.generator.backend import Backend, Environment
 from lwcgen.generator.costs import Habits
 from lwcgen.generator.options import Options
 from lwcgen.generator.synthesis.gates import Style
+from lwcgen.generator.widening import WithBytes
 
 _TWO_ADDRESS = Style(two_address=True, and_not=False, or_not=False, free_inversions=False)
 _WITH_BIT_CLEAR = replace(_TWO_ADDRESS, and_not=True)
@@ -37,7 +38,8 @@ def backend_for(options: Options) -> Backend[Any]:
     if language == "asm":
         from lwcgen.generator.targets import assembly_backend
 
-        return assembly_backend(options.arch, options.mcu, environment)
+        backend = assembly_backend(options.arch, options.mcu, environment)
+        return backend if 8 in backend.limb_widths else WithBytes(backend)
     from lwcgen.generator.source import source_backend
 
     return source_backend(language, options.arch, options.mcu, environment)

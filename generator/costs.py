@@ -11,6 +11,7 @@ from lwcgen.generator.plan.ir import (
     Address,
     Buffer,
     Fill,
+    Function,
     Kind,
     Loop,
     Operation,
@@ -22,6 +23,7 @@ from lwcgen.generator.plan.pressure import interleave, live_counts, most_live
 from lwcgen.generator.synthesis.circuits import Style
 
 LOOP_STEPS = 4  # instructions to set up, count and branch
+_FRAME_STEPS = 4  # to make room on the stack and give it back
 
 # These write a fresh register, so they never need a copy of their operand.
 _SPARING = (Kind.LOAD, Kind.STORE, Kind.LOOKUP, Kind.PICK)
@@ -57,6 +59,8 @@ class Costs:
         self._known: dict[Hashable, Cost] = {}
         self.of_shift = cache(self._of_shift)
         self.copy = self.of(Operation(Kind.XOR, (Value(),), (Value(), Value())))
+        somewhere = Address(Buffer.KEYS, 0, limb_bits // 8)
+        self.access = self.of(Operation(Kind.LOAD, (Value(),), (), address=somewhere))
         self.step = goal.weigh(self.copy)  # the weight of one plain instruction
 
     def of(self, operation: Operation) -> Cost:
@@ -67,7 +71,7 @@ class Costs:
             operation.number,
             operation.picks and _outline(operation.picks),
             table and (len(table.entries), table.entry_bytes),
-            address and (address.base, address.size),
+            address and (address.base, address.size, len(operation.operands)),
         )
         cost = self._known.get(shape)
         if cost is None:
@@ -102,14 +106,15 @@ class Costs:
             for operation, live in zip(line, live_counts(line), strict=True)
             if live > self._registers
         )
-        address = Address(Buffer.KEYS, 0, self.limb_bits // 8)
-        load = self.of(Operation(Kind.LOAD, (Value(),), (), address=address))
-        return Cost(accesses * load.cycles, accesses * load.size)
+        return Cost(accesses * self.access.cycles, accesses * self.access.size)
 
     def bytes_to_shift(self, waiting: int, carried: int) -> float:
         """The moves that hand on `waiting` of a loop's `carried` values, some through memory."""
         spilled = max(1 - self._registers / max(carried, 1), 0)
         return waiting * self.copy.size * (1 + 4 * spilled)
+
+    def bytes_for_scratch(self, function: Function) -> float:
+        return _FRAME_STEPS * self.copy.size * bool(function.scratch_bytes)
 
     def bytes_of(self, body: list[Statement]) -> float:
         """The code of a plan with loops."""

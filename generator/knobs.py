@@ -34,7 +34,11 @@ class Knob:
 
 KNOBS = (
     Knob("arch", "the CPU", tuple(ARCHITECTURES), has_default=True),
-    Knob("lang", "the language; asm is the default on microcontrollers", ("asm", "c", "llvm")),
+    Knob(
+        "lang",
+        "the language; asm is the default on microcontrollers",
+        ("asm", "c", "llvm", "verilog"),
+    ),
     Knob(
         "profile",
         "fewest cycles, least flash, or (the default) the least product of the two",

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from lwcgen.generator.backend import Library
-from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.backend import FASTEST, Goal, Library
+from lwcgen.generator.plan.ir import Function, Role
 
 BAKED_SYMBOLS = {Role.ENCRYPT: "baked_keys", Role.DECRYPT: "baked_decrypt_keys"}
 
@@ -19,3 +19,5 @@ class Variant:
     secret_lookups: bool  # some table is indexed by the key or the data
     choices: Mapping[str, str]  # for people: each knob, and how the search set it
     baked: Mapping[str, bytes] = field(repr=False)  # as `Frame.baked`
+    plans: Mapping[Role, Function] = field(default_factory=dict, repr=False)
+    goal: Goal = FASTEST  # that it was compiled for

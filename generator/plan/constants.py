@@ -1,5 +1,7 @@
 """Gives each constant operand of a rolled plan a definition: a number, a rule or a load."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
 
 from lwcgen.generator.plan.flat import Constant, Passes, with_operands
@@ -13,10 +15,20 @@ from lwcgen.generator.plan.ir import (
     Table,
     Value,
     operations,
+    table_of,
 )
-from lwcgen.generator.plan.sequences import Counter, Stream, as_counter, as_stream, changing_bits
+from lwcgen.generator.plan.sequences import (
+    Counter,
+    Stream,
+    as_counter,
+    as_stream,
+    by_pass,
+    changing_bits,
+    outside,
+)
 
 _RULES = 2  # for one loop; each takes registers throughout
+_PASS_NUMBER = Counter(0, 1, 1)
 
 
 @dataclass
@@ -24,6 +36,8 @@ class _Scope:
     """The loop whose body is being rewritten."""
 
     loop: Loop
+    outer: _Scope | None
+    before: list[Statement]  # the statements that lead up to it
     steps: list[Statement] = field(default_factory=list)  # advance its rules
     rules: dict[Counter | Stream, tuple[Value, ...]] = field(default_factory=dict)
 
@@ -53,7 +67,7 @@ class _Definer:
         return defined
 
     def _loop(self, loop: Loop, outer: _Scope | None, defined: list[Statement]) -> None:
-        scope = _Scope(loop)
+        scope = _Scope(loop, outer, defined)
         loop.head = self.block(loop.head, scope)
         loop.tail = self.block(loop.tail, scope)
         end = loop.tail if loop.tail else loop.head
@@ -91,8 +105,12 @@ class _Definer:
         if not changing:
             return emit(Kind.CONST, number=first)
         assert scope is not None
+        if self._tight and (same := outside(operand)):
+            return self._define(same, scope.outer, scope.before, note)
         if counter := self._count([operand], scope):
             return counter[0]
+        if self._tight and scope.outer and (column := by_pass(operand)):
+            return self._look_up(column, scope, defined, note)
         if self._tight and (stream := as_stream(operand)) and (word := self._follow(stream, scope)):
             bit = emit(Kind.AND, word[0], Constant(1))
             bit = emit(Kind.SHL, bit, number=stream.position) if stream.position else bit
@@ -102,6 +120,15 @@ class _Definer:
             return emit(Kind.XOR, low, Constant(first & ~0xFF))
         return emit(Kind.LOAD)
 
+    def _look_up(
+        self, column: list[int], scope: _Scope, defined: list[Statement], note: str
+    ) -> Value:
+        """For a constant that is the same whenever its loop runs."""
+        number = scope.rules.get(_PASS_NUMBER) or self._start(_PASS_NUMBER, scope)
+        table = table_of(column, "wiring")
+        defined.append(Operation(Kind.LOOKUP, (found := Value(),), number, table=table, note=note))
+        return found
+
     def _count(self, limbs: list[Value], scope: _Scope) -> tuple[Value, ...] | None:
         constants = [limb for limb in limbs if isinstance(limb, Constant)]
         counter = as_counter(constants, self._limb_bits) if constants == limbs else None
@@ -110,18 +137,22 @@ class _Definer:
     def _follow(self, rule: Counter | Stream, scope: _Scope) -> tuple[Value, ...] | None:
         """The word that the loop carries for `rule`."""
         if rule not in scope.rules and len(scope.rules) < _RULES:
-            count = rule.limbs if isinstance(rule, Counter) else -(-rule.length // self._limb_bits)
-            now, then = (tuple(Value("constants") for _ in range(count)) for _ in range(2))
-            if isinstance(rule, Counter):
-                first, steps = rule.first, self._split(rule.step, count)
-                step = Operation(Kind.ADD, then, (*now, *steps), note="count on")
-            else:
-                first = rule.bits
-                step = Operation(Kind.SHR, then, now, 1, note="on to the next bit")
-            scope.steps += self.block([step], scope=None)
-            scope.loop.carried += map(Carried, now, self._split(first, count), then)
-            scope.rules[rule] = now
+            return self._start(rule, scope)
         return scope.rules.get(rule)
+
+    def _start(self, rule: Counter | Stream, scope: _Scope) -> tuple[Value, ...]:
+        count = rule.limbs if isinstance(rule, Counter) else -(-rule.length // self._limb_bits)
+        now, then = (tuple(Value("constants") for _ in range(count)) for _ in range(2))
+        if isinstance(rule, Counter):
+            first, steps = rule.first, self._split(rule.step, count)
+            step = Operation(Kind.ADD, then, (*now, *steps), note="count on")
+        else:
+            first = rule.bits
+            step = Operation(Kind.SHR, then, now, 1, note="on to the next bit")
+        scope.steps += self.block([step], scope=None)
+        scope.loop.carried += map(Carried, now, self._split(first, count), then)
+        scope.rules[rule] = now
+        return now
 
     def _split(self, word: int, limbs: int) -> list[Constant]:
         bits = self._limb_bits

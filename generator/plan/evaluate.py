@@ -69,6 +69,10 @@ def _word(operation: Operation, operands: Sequence[int], limb_bits: int, count: 
             return rotate(-operands[count])
         case Kind.REVERSE_BYTES:
             return int.from_bytes(operands[0].to_bytes(limb_bits // 8, "little"), "big")
+        case Kind.SHUFFLE_BYTES:
+            source, picks = (each.to_bytes(limb_bits // 8, "little") for each in operands)
+            picked = bytes(source[at] if at < len(source) else 0 for at in picks)
+            return int.from_bytes(picked, "little")
         case Kind.LOOKUP:
             assert operation.table is not None
             return operation.table.entries[operands[0]]

@@ -2,12 +2,15 @@
 
 from lwcgen.generator.plan.constants import define_constants
 from lwcgen.generator.plan.ir import Function, Role
+from lwcgen.generator.plan.lanes import loop_over_lanes
 from lwcgen.generator.plan.roll import Roller, Rolling
-from lwcgen.generator.plan.tidy import tidy
+from lwcgen.generator.plan.tidy import tidy, without_unused
 
 
 def finish(roller: Roller, rolling: Rolling, role: Role, limb_bits: int) -> Function:
-    body = roller.roll(rolling)
+    body, scratch_bytes = roller.roll(rolling), 0
+    if rolling.lanes:
+        body, scratch_bytes = loop_over_lanes(without_unused(body), roller.costs)
     body = tidy(body, limb_bits)
     body = define_constants(body, limb_bits, rolling.tight)
-    return Function(role, limb_bits, body)
+    return Function(role, limb_bits, body, scratch_bytes)

@@ -19,6 +19,18 @@ class Constant(Value):
         self.name = ""
         self.numbers: Mapping[Passes, int] = {(): numbers} if isinstance(numbers, int) else numbers
 
+    @classmethod
+    def by_pass(cls, column: Iterable[Value]) -> "Constant":
+        """For one more loop, whose pass i has the constant `column[i]`."""
+        return cls(
+            {
+                (*passes, index): number
+                for index, each in enumerate(column)
+                if isinstance(each, Constant)
+                for passes, number in each.numbers.items()
+            }
+        )
+
     @property
     def number(self) -> int:
         return self.numbers[()]

@@ -8,7 +8,7 @@ the time a plan exists; a back end only has to spell it well.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -33,6 +33,13 @@ class Table:
     @property
     def size(self) -> int:
         return len(self.entries) * self.entry_bytes
+
+
+def table_of(entries: Iterable[int], name: str) -> Table:
+    """A table with entries no wider than they need to be."""
+    entries = tuple(entries)
+    needed = (max(entries).bit_length() + 7) // 8
+    return Table(entries, 1 << max(needed - 1, 0).bit_length(), name)
 
 
 class Buffer(Enum):
@@ -82,6 +89,7 @@ class Kind(Enum):
     ROTL_BY = "rotl_by"  # a word of n limbs, n a power of two, by a last operand modulo its bits
     ROTR_BY = "rotr_by"
     REVERSE_BYTES = "reverse_bytes"
+    SHUFFLE_BYTES = "shuffle_bytes"  # each byte of the second operand picks one of the first, or 0
     LOOKUP = "lookup"  # `table.entries[operand]`; the operand is always in range
     PICK = "pick"  # bit i of the result is the bit that `picks[i]` names
     XOR_IF = "xor_if"  # first operand, XOR the third if bit `number` of the second is set

@@ -67,7 +67,7 @@ class _Flow:
 
     def __init__(self, line: Sequence[Operation]) -> None:
         numbers: dict[Hashable, int] = {}
-        self.shapes = [numbers.setdefault(_shape(each), len(numbers)) for each in line]
+        self.shapes = [numbers.setdefault(shape_of(each), len(numbers)) for each in line]
         makers: dict[Value, tuple[int, int]] = {}
         operands = []
         self._first_operand = [0]
@@ -116,7 +116,8 @@ class _Flow:
             yield np.stack((indices[changes] - period, indices[changes + 1]))
 
 
-def _shape(operation: Operation) -> Hashable:
+def shape_of(operation: Operation) -> Hashable:
+    """What operations must share for one to stand for the other in a loop."""
     address, table = operation.address, operation.table
     return (
         operation.kind,

@@ -16,6 +16,7 @@ _ALWAYS_ROLLED = 1000  # operations in a repeat, whatever its share
 _LONG_BODY = 200  # operations
 _MANY_PASSES = 16
 _TRIES = 12
+_FEWEST_PERMUTED = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class Rolling:
     unroll: int = 1
     tight: bool = False
     whole_passes: bool = False  # no loop exits in the middle
+    lanes: bool = False  # tight, but independent passes are left to `loop_over_lanes`
 
 
 class Roller:
@@ -32,19 +34,24 @@ class Roller:
 
     def __init__(self, line: Sequence[Operation], costs: Costs) -> None:
         self._line = line
-        self._costs = costs
-        self._repeats: dict[bool, list[Repeat]] = {}
+        self.costs = costs
+        self._repeats: dict[tuple[bool, bool], list[Repeat]] = {}
 
     def roll(self, rolling: Rolling) -> list[Statement]:
         """Constants are still operands in the result."""
         if rolling.unroll > len(self._line):
             return list(self._line)
-        return self._build(self._line, self._outermost(rolling.tight), (), rolling, {})
+        return self._build(self._line, self._outermost(rolling), (), rolling, {})
+
+    def length(self, rolling: Rolling) -> int:
+        """The operations that are left, if only the outermost loops are counted."""
+        repeats = self._outermost(rolling)
+        return len(self._line) - sum(end - start - period for start, end, period in repeats)
 
     @property
     def longest_period(self) -> int:
         """The operations in a round, or 0 if there are no rounds to roll."""
-        repeats = self._outermost(False)
+        repeats = self._outermost(Rolling())
         rounds = (
             each for repeat in repeats for each in self._within(self._line, repeat) or [repeat]
         )
@@ -53,15 +60,17 @@ class Roller:
     def _within(self, line: Sequence[Operation], repeat: Repeat) -> list[Repeat]:
         return self._inner(line[repeat.start : repeat.start + repeat.period], (), Rolling())
 
-    def _outermost(self, tight: bool) -> list[Repeat]:
-        if tight not in self._repeats:
-            self._repeats[tight] = self._choose(self._line, (), tight)
-        return self._repeats[tight]
+    def _outermost(self, rolling: Rolling) -> list[Repeat]:
+        manner = rolling.tight, rolling.lanes
+        if manner not in self._repeats:
+            self._repeats[manner] = self._choose(self._line, (), rolling)
+        return self._repeats[manner]
 
     def _choose(
-        self, line: Sequence[Operation], kept: Collection[Value], tight: bool
+        self, line: Sequence[Operation], kept: Collection[Value], rolling: Rolling
     ) -> list[Repeat]:
         """Repeats that do not overlap and are worth a loop, in order."""
+        tight = rolling.tight
         shortest = (
             2 * _ROUND_OPERATIONS if tight else min(len(line) // _ROUNDS_SHARE, _ALWAYS_ROLLED)
         )
@@ -77,7 +86,9 @@ class Roller:
                 if end - start < shortest:
                     break
                 repeat = Repeat(low + start, low + end, period)
-                if self._saves_bytes(line, repeat, kept):
+                if rolling.lanes:
+                    repeat = _in_whole_steps(line, repeat)
+                if self._is_worth_a_loop(line, repeat, kept, rolling.lanes):
                     chosen.append(repeat)
                     stretches += [(low, repeat.start), (repeat.end, high)]
                     break
@@ -88,25 +99,27 @@ class Roller:
     ) -> list[Repeat]:
         """Inside a loop, only what runs long enough to be rounds of its own, unless tight."""
         if rolling.tight:
-            return self._choose(line, kept, True)
+            return self._choose(line, kept, rolling)
         if len(line) < _LONG_BODY:
             return []
-        repeats = self._choose(line, kept, False)
+        repeats = self._choose(line, kept, rolling)
         return [
             each
             for each in repeats
             if each.end - each.start > min(_MANY_PASSES * each.period, 2 * _ALWAYS_ROLLED)
         ]
 
-    def _saves_bytes(
-        self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value]
+    def _is_worth_a_loop(
+        self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value], as_rounds: bool
     ) -> bool:
-        costs = self._costs
+        costs = self.costs
         saved = sum(costs.of(each).size for each in line[repeat.start + repeat.period : repeat.end])
         saved -= LOOP_STEPS * costs.copy.size
         if saved <= 0:
             return False
         folding = _Folding(line, repeat, kept)
+        if as_rounds and not folding.are_rounds:
+            return False
         varying = sum(
             isinstance(operand, Constant) and bool(changing_bits(operand))
             for operation in folding.body
@@ -169,6 +182,21 @@ class Roller:
         return Loop(folding.count, folding.carried, new_head, new_tail, note)
 
 
+def _in_whole_steps(line: Sequence[Operation], repeat: Repeat) -> Repeat:
+    """The part of `repeat` that splits no step, which may be nothing."""
+    start, end, period = repeat
+
+    def is_cut(at: int) -> bool:
+        return at in (0, len(line)) or line[at - 1].step != line[at].step
+
+    start = next(
+        (at for at in range(start, end - period) if is_cut(at) and is_cut(at + period)), end
+    )
+    return Repeat(
+        start, next(at for at in range(end, start - 1, -1) if is_cut(at) or at == start), period
+    )
+
+
 class _Folding:
     """One repeat as a loop body, which is its first pass, and the values carried between passes."""
 
@@ -178,6 +206,8 @@ class _Folding:
         self.exit = (end - start - 1) % period + 1
         self.carried: list[Carried] = []
         self.waiting = 0  # carried values that only hand on another carried value
+        self._is_a_chain = False  # a pass reads what an earlier one made
+        self._cycles: list[int] = []  # of each operand that takes earlier values in turn
         self._chains: dict[tuple[Value | None, tuple[Value | None, ...]], Value] = {}
         self._strides: dict[Buffer | Table, int] = {}
         # Each value of the repeat, with its counterpart in the first pass and its own pass.
@@ -198,6 +228,13 @@ class _Folding:
         self.body = [self._fold(line[at:end:period]) for at in range(start, start + period)]
         self.aliases = {value: self._last(value) for value in outputs}
 
+    @property
+    def are_rounds(self) -> bool:
+        """Whether the passes hand on a state, if only by permuting it, and are not mere lanes."""
+        if self.count in self._cycles:
+            return False
+        return self._is_a_chain or len(self._cycles) >= _FEWEST_PERMUTED
+
     def _fold(self, instances: Sequence[Operation]) -> Operation:
         columns = zip(*(each.operands for each in instances), strict=True)
         operation = with_operands(instances[0], tuple(map(self._operand, columns)))
@@ -210,21 +247,16 @@ class _Folding:
 
     def _operand(self, column: tuple[Value, ...]) -> Value:
         """What stands for an operand that is `column[i]` in pass `i`."""
-        constants = [each for each in column if isinstance(each, Constant)]
-        if len(constants) == len(column):
-            return Constant(
-                {
-                    (*passes, index): number
-                    for index, each in enumerate(constants)
-                    for passes, number in each.numbers.items()
-                }
-            )
+        if all(isinstance(each, Constant) for each in column):
+            return Constant.by_pass(column)
         for index, value in enumerate(column):
             if value in self._origins:
+                self._is_a_chain |= index > 0
                 return self._delayed(self._origins[value][0], column[:index])
         period = next(n for n in range(1, len(column) + 1) if column[n:] == column[:-n])
         if period == 1:
             return column[0]
+        self._cycles.append(period)
         if period == self.count and (None, column) not in self._chains and self._queues:
             self._chains[None, column] = self._delayed(self._queues.pop(0), column)
         return self._cycled(column[:period])

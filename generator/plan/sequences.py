@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lwcgen.generator.plan.flat import Constant
+from lwcgen.generator.plan.ir import Value
 
 _LONGEST_STREAM = 72  # bits
 
@@ -26,7 +27,7 @@ class Stream(NamedTuple):
 
 
 def as_counter(limbs: Sequence[Constant], limb_bits: int) -> Counter | None:
-    columns = [column for limb in limbs if (column := _by_pass(limb))]
+    columns = [column for limb in limbs if (column := by_pass(limb))]
     length = max(map(len, columns), default=0)
     if len(columns) < len(limbs) or length < 2:
         return None
@@ -42,11 +43,19 @@ def as_counter(limbs: Sequence[Constant], limb_bits: int) -> Counter | None:
 
 
 def as_stream(constant: Constant) -> Stream | None:
-    column, changing = _by_pass(constant), changing_bits(constant)
+    column, changing = by_pass(constant), changing_bits(constant)
     if not column or len(column) > _LONGEST_STREAM or changing.bit_count() != 1:
         return None
     bits = sum(1 << index for index, number in enumerate(column) if number & changing)
     return Stream(bits, len(column), changing.bit_length() - 1, column[0] & ~changing)
+
+
+def table_entries(column: Sequence[Value]) -> int:
+    """How many numbers a table must hold for one constant from each of some lanes."""
+    constant = Constant.by_pass(column)
+    if not changing_bits(constant):
+        return 0
+    return len(by_pass(constant) or (outside(constant) or constant).numbers)
 
 
 def changing_bits(constant: Constant) -> int:
@@ -57,7 +66,14 @@ def changing_bits(constant: Constant) -> int:
     return changing
 
 
-def _by_pass(constant: Constant) -> list[int] | None:
+def outside(constant: Constant) -> Constant | None:
+    """The constant as seen from around the innermost loop, if that loop does not change it."""
+    numbers = {passes[:-1]: number for passes, number in constant.numbers.items()}
+    is_steady = all(numbers[passes[:-1]] == each for passes, each in constant.numbers.items())
+    return Constant(numbers) if is_steady else None
+
+
+def by_pass(constant: Constant) -> list[int] | None:
     """Its value in each pass of the innermost loop, if the loops around that do not matter."""
     by_pass = {passes[-1:]: number for passes, number in constant.numbers.items()}
     if any(by_pass[passes[-1:]] != number for passes, number in constant.numbers.items()):

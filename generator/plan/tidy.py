@@ -11,6 +11,24 @@ def tidy(body: list[Statement], limb_bits: int) -> list[Statement]:
     return _prune(body, set(), _needed(body))
 
 
+def without_unused(body: list[Statement]) -> list[Statement]:
+    """Drops dead code alone, so that what is alike stays alike."""
+    needed = _needed(body)
+
+    def pruned(statements: list[Statement]) -> list[Statement]:
+        for loop in statements:
+            if isinstance(loop, Loop):
+                loop.carried = [each for each in loop.carried if each.value in needed]
+                loop.head, loop.tail = pruned(loop.head), pruned(loop.tail)
+        return [
+            each
+            for each in statements
+            if isinstance(each, Loop) or not each.results or not needed.isdisjoint(each.results)
+        ]
+
+    return pruned(body)
+
+
 def _fold(body: list[Statement], aliases: dict[Value, Value], limb_bits: int) -> list[Statement]:
     folded: list[Statement] = []
     for statement in body:

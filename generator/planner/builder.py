@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple, Protocol
 
 from lwcgen.generator.analysis.forms import ONE, ONE_ATOM, ZERO, Bits, Form
@@ -100,6 +100,7 @@ class Builder:
     def demand(self, wants: Sequence[Want], site: Hashable) -> list[Value]:
         """Computes limbs from the held atoms. `site` is the same for this step of every round."""
         self.line.step += 1
+        self.line.stretch += 1
         groups = self._independent_groups(wants)
         maps = [_Map(demands, *_problem(demands)) for demands in groups]
         rests = {demand.number: demand.rest for demands in groups for demand in demands}
@@ -107,11 +108,14 @@ class Builder:
 
         # The key comes apart from the maps, so that maps which are alike also look alike.
         values: dict[int, Value] = {}
+        self.line.stretch += 1
         for demands, limbs, problem in maps:
             outputs = self._run(problem, [keyed.get(limb, limb.value) for limb in limbs])
             values.update(zip((demand.number for demand in demands), outputs, strict=True))
+        self.line.stretch += 1
         for number in sorted(rests, reverse=self._descending):
             values[number] = self._add_rest(values[number], rests[number], (site, number))
+        self.line.stretch += 1
         return [values[number] for number in range(len(wants))]
 
     def weigh(self, wants: Sequence[Want]) -> float:
@@ -172,19 +176,13 @@ class Builder:
     def _run(self, problem: Problem, inputs: list[Value]) -> list[Value]:
         program = self.solver.solve(problem)
         names = dict(zip(program.inputs, inputs, strict=True))
-        for operation in program.line:
-            results = tuple([Value() for _ in operation.results])
-            operands = tuple([names.get(operand, operand) for operand in operation.operands])
-            names.update(zip(operation.results, results, strict=True))
-            kind, number, table, picks = (
-                operation.kind,
-                operation.number,
-                operation.table,
-                operation.picks,
-            )
-            self.line.operations.append(
-                Operation(kind, results, operands, number, None, table, picks, self.line.note)
-            )
+        note, step, line = self.line.note, self.line.stretch, self.line.operations
+        for each in program.line:
+            results = tuple([Value() for _ in each.results])
+            operands = tuple([names.get(operand, operand) for operand in each.operands])
+            names.update(zip(each.results, results, strict=True))
+            details = each.number, None, each.table, each.picks
+            line.append(Operation(each.kind, results, operands, *details, note, step))
         return [names.get(output, output) for output in program.outputs]
 
     def _add_rest(self, value: Value, rest: list[Form], site: Hashable) -> Value:
@@ -204,8 +202,11 @@ class Builder:
 def _problem(demands: list[_Demand]) -> tuple[list[Limb], Problem]:
     """The linear map of `demands`, numbered so that equal maps come out equal."""
     limbs = sorted({limb for each in demands for limb in each.blocks}, key=lambda limb: limb.serial)
-    words = [limb.word for limb in limbs]
-    words = [word for word in dict.fromkeys(words) if word >= 0 and words.count(word) > 1]
+    words = [
+        word
+        for word in dict.fromkeys(limb.word for limb in limbs if limb.word >= 0)
+        if _hang_together([limb.serial for limb in limbs if limb.word == word])
+    ]
     limbs.sort(
         key=lambda limb: (
             (words.index(limb.word), [])
@@ -225,6 +226,12 @@ def _problem(demands: list[_Demand]) -> tuple[list[Limb], Problem]:
         for each in demands
     )
     return limbs, Problem(sources, outputs)
+
+
+def _hang_together(serials: Sequence[int]) -> bool:
+    """Whether some limbs of a word may be shifted as one, unlike a diagonal through a state."""
+    gaps = sum(later != earlier + 1 for earlier, later in pairwise(serials))
+    return len(serials) > 1 and (gaps <= 1 or 2 * gaps < len(serials))
 
 
 def _pull_back(rests: list[list[Form]], row: Sums) -> list[Form]:

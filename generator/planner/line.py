@@ -16,6 +16,7 @@ class Line:
     def __init__(self) -> None:
         self.note = ""
         self.step = 0  # counts the demands
+        self.stretch = 0  # counts the places where the line may be cut
         self.operations: list[Operation] = []
         self._sites: dict[Operation, Hashable] = {}
         self._busy_sites: set[Hashable] = set()
@@ -34,7 +35,8 @@ class Line:
         address: Address | None = None,
     ) -> tuple[Value, ...]:
         results = tuple(Value() for _ in range(limbs))
-        operation = Operation(kind, results, tuple(operands), number, address, note=self.note)
+        operation = Operation(kind, results, tuple(operands), number, address)
+        operation.note, operation.step = self.note, self.stretch
         self.operations.append(operation)
         return results
 

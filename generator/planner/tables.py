@@ -6,10 +6,9 @@ from typing import TypeVar
 
 from lwcgen.generator.analysis.forms import ZERO
 from lwcgen.generator.plan.flat import Constant
-from lwcgen.generator.plan.ir import Kind, Value
+from lwcgen.generator.plan.ir import Kind, Value, table_of
 from lwcgen.generator.planner.builder import Builder, Want
 from lwcgen.generator.planner.cells import Cell, Layout, chunks
-from lwcgen.generator.planner.linear.lookups import table_of
 from lwcgen.generator.planner.linear.problem import Lookup
 from lwcgen.generator.planner.recipe import Recipe
 from lwcgen.generator.planner.words import select, split

@@ -9,7 +9,7 @@ from typing import Any
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
-from lwcgen.generator.backend import Backend, Library
+from lwcgen.generator.backend import Backend, Goal, Library
 from lwcgen.generator.backends import HABITS, backend_for
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
@@ -76,7 +76,8 @@ def _draft(
     for goal in objective.goals:
         records: dict[int, float] = {}
         drafted = []
-        for limb_bits, reading in product(_limb_widths(backend, options, readings[0]), readings):
+        widths = _limb_widths(backend, options, readings[0], goal)
+        for limb_bits, reading in product(widths, readings):
             costs = Costs(backend.cost, HABITS[options.arch], limb_bits, goal)
             drafter = Drafter(Planner(reading, costs, progress), objective, records)
             drafted += drafter.designs(wanted)
@@ -84,12 +85,16 @@ def _draft(
     return designs
 
 
-def _limb_widths(backend: Backend[Any], options: Options, readings: Readings) -> Sequence[int]:
+def _limb_widths(
+    backend: Backend[Any], options: Options, readings: Readings, goal: Goal
+) -> Sequence[int]:
     if options.word_width is None:
         natural, *others = backend.limb_widths[:2]
         # Narrower limbs can only pay for a cipher of narrow parts.
         traits = readings.traits(ENCRYPTION)
         narrowest = min(traits.narrowest, traits.cell_bits or natural)
+        if not goal.favours_size:
+            others = [bits for bits in others if 2 * bits >= natural]
         return [natural, *(bits for bits in others if bits > natural or narrowest <= bits)]
     if options.word_width not in backend.limb_widths:
         offered = " or ".join(map(str, sorted(backend.limb_widths)))

@@ -6,12 +6,11 @@ from itertools import product
 from typing import Any
 
 from lwcgen.generator.backend import FASTEST, Backend, Compiled, Figures, Goal
-from lwcgen.generator.plan.finish import finish
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role, operations
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.search.designs import Design
-from lwcgen.generator.search.draft import Draft
+from lwcgen.generator.search.draft import COMPACT, TIGHT, Draft
 from lwcgen.generator.search.objective import Merit, Objective, pareto
 
 _FACTORS = (2, 3, 4, 6, 8)
@@ -19,6 +18,7 @@ _LONGEST_UNROLLED_BODY = 450  # operations
 _LONGEST_STRAIGHT_LINE = 5000
 _LONGEST_TO_ROLL_TWICE = 40_000
 _SCHEDULE_DRAFTS = 2
+_MARGIN = 1.3  # by which an estimate of size may be wrong
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,7 +27,13 @@ class Part:
 
     function: Function
     compiled: Compiled
-    unroll: int | None  # None if it has no loop
+    rolling: Rolling
+
+    @property
+    def unroll(self) -> int | None:
+        """None if it has no loop."""
+        loops = any(isinstance(statement, Loop) for statement in self.function.body)
+        return self.rolling.unroll if loops else None
 
     @property
     def flash(self) -> int:
@@ -112,16 +118,14 @@ class Workshop:
     def _compile(self, draft: Draft, role: Role) -> Iterator[Part]:
         lengths = set()
         for rolling in self._rollings(draft, role):
-            function = finish(draft.roller, rolling, role, draft.costs.limb_bits)
+            function = draft.function(rolling, role)
             length = sum(1 for _ in operations(function.body))
             if length not in lengths:
                 lengths.add(length)
-                loops = any(isinstance(statement, Loop) for statement in function.body)
                 same = (role.arguments, draft.costs, fingerprint(function.body))
                 if same not in self._compiled:
                     self._compiled[same] = self._backend.compile(function, draft.costs.goal)
-                compiled = self._compiled[same]
-                yield Part(function, compiled, rolling.unroll if loops else None)
+                yield Part(function, self._compiled[same], rolling)
 
     def _rollings(self, draft: Draft, role: Role) -> Iterator[Rolling]:
         straight = Rolling(unroll=len(draft.line) + 1)
@@ -130,11 +134,21 @@ class Workshop:
         if pinned is not None and is_cipher:
             yield straight if pinned == "full" else Rolling(pinned)
             return
-        yield Rolling()
-        if len(draft.line) > _LONGEST_TO_ROLL_TWICE:
+        if draft.compact:
+            yield COMPACT
             return
+        if len(draft.line) > _LONGEST_TO_ROLL_TWICE:
+            yield Rolling()
+            return
+        if draft.compact is None and COMPACT in draft.sizes:
+            compact, plain = (sum(draft.sizes[each].values()) for each in (COMPACT, TIGHT))
+            if compact < _MARGIN * plain:
+                yield COMPACT
+            if _MARGIN * compact < plain:
+                return
+        yield Rolling()
         if not self._objective.only_speed:
-            yield Rolling(tight=True)
+            yield TIGHT
         if not (self._objective.only_speed or is_cipher):
             yield Rolling(tight=True, whole_passes=True)
         small = draft.costs.goal.favours_size

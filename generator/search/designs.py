@@ -13,7 +13,7 @@ from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.draft import Draft
-from lwcgen.generator.search.knobs import Knobs, plainest, sharing_pairs
+from lwcgen.generator.search.knobs import Knobs, compactness, plainest, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
 from lwcgen.generator.search.schedules import Schedules
 
@@ -176,7 +176,13 @@ class Drafter:
         backwards = direction == DECRYPTION and not (sharing or self._readings.running)
 
         schedules = partial(self._schedules.drafts, recipe.table_bits, keys, backwards)
-        return Direction(recipe, Draft(line, self._planner.costs), keys, schedules)
+        costs = self._planner.costs
+        return Direction(
+            recipe,
+            Draft(line, costs, compactness(self._objective.options, costs, recipe)),
+            keys,
+            schedules,
+        )
 
 
 def _has_circuits(recipe: Recipe) -> bool:

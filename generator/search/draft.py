@@ -1,22 +1,30 @@
 """A function that has been planned and estimated, but not compiled."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.finish import finish
-from lwcgen.generator.plan.ir import Operation, Role, tables_of
+from lwcgen.generator.plan.ir import Function, Operation, Role, tables_of
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.text import fingerprint
+
+TIGHT = Rolling(tight=True)
+COMPACT = Rolling(tight=True, lanes=True)
+
+_TOO_SMALL_FOR_LANES = 40  # plain instructions
+_LONGEST_TO_ESTIMATE = 1500  # operations outside any loop; finishing more is slow and gains little
 
 
 @dataclass(eq=False)
 class Draft:
-    """One function as a straight line."""
+    """One function as a straight line. `compact` says whether it loops over lanes, if that is set."""
 
     line: list[Operation]
     costs: Costs
+    compact: bool | None = False
+    _functions: dict[Rolling, Function] = field(default_factory=dict, init=False)
 
     @cached_property
     def roller(self) -> Roller:
@@ -26,10 +34,33 @@ class Draft:
     def cycles(self) -> float:
         return self.costs.of_line(self.line).cycles + self.costs.of_spills(self.line).cycles
 
+    def function(self, rolling: Rolling, role: Role = Role.ENCRYPT) -> Function:
+        if rolling not in self._functions:
+            self._functions[rolling] = finish(self.roller, rolling, role, self.costs.limb_bits)
+        return replace(self._functions[rolling], role=role)
+
     @cached_property
     def rolled(self) -> dict[Hashable, float]:
         """The bytes of its code and of each table, under keys that equal ones share."""
-        rolling = Rolling(tight=self.costs.goal.favours_size)
-        body = finish(self.roller, rolling, Role.ENCRYPT, self.costs.limb_bits).body
-        code = self.costs.bytes_of(body)
-        return {fingerprint(body): code} | {table: table.size for table in tables_of(body)}
+        return min(self.sizes.values(), key=lambda parts: sum(parts.values()))
+
+    @cached_property
+    def sizes(self) -> dict[Rolling, dict[Hashable, float]]:
+        """As `rolled`, for each way to roll it that may be the smallest."""
+        if self.compact:
+            return {COMPACT: self._size(COMPACT)}
+        plain = Rolling(tight=self.costs.goal.favours_size)
+        sizes = {plain: self._size(plain)}
+        worth_it = _TOO_SMALL_FOR_LANES * self.costs.copy.size
+        if self.compact is None and next(iter(sizes[plain].values())) > worth_it:
+            sizes[COMPACT] = self._size(COMPACT)
+        return sizes
+
+    def _size(self, rolling: Rolling) -> dict[Hashable, float]:
+        left = self.roller.length(rolling)
+        if left > _LONGEST_TO_ESTIMATE:
+            return {self: self.costs.of_line(self.line).size * left / len(self.line)}
+        function = self.function(rolling)
+        code = self.costs.bytes_of(function.body) + self.costs.bytes_for_scratch(function)
+        tables: dict[Hashable, float] = {each: each.size for each in tables_of(function.body)}
+        return {fingerprint(function.body): code, **tables}

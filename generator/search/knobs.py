@@ -24,9 +24,22 @@ def allows_tables(options: Options) -> bool:
     return options.tables != "none"
 
 
+def compactness(options: Options, costs: Costs, recipe: Recipe) -> bool | None:
+    """Whether a direction loops over its cells, or None if that is worth trying."""
+    if options.technique is not None:
+        return options.technique == "compact"
+    is_free = options.unroll is None and recipe.technique is not Technique.SLICED
+    return None if is_free and costs.goal.favours_size else False
+
+
+def _pinned(options: Options) -> Technique | None:
+    """Compact code is a way to roll, and may be planned by any technique."""
+    return None if options.technique in (None, "compact") else Technique(str(options.technique))
+
+
 def plainest(options: Options) -> Recipe:
     """The recipe that takes the least work to plan."""
-    technique = Technique(options.technique or Technique.WORDS)
+    technique = _pinned(options) or Technique.WORDS
     return Recipe(technique, (options.table_bits or 8) * allows_tables(options), as_written=True)
 
 
@@ -63,7 +76,7 @@ class Knobs:
             ),
             (Recipe(Technique.SLICED, bits), traits.cell_bits and (narrow or not bits)),
         ]
-        asked = [each for each in recipes if self._options.technique in (None, each[0].technique)]
+        asked = [each for each in recipes if _pinned(self._options) in (None, each[0].technique)]
         return [recipe for recipe, useful in asked if useful] or [asked[0][0]]
 
     def turns(self, recipe: Recipe, only_speed: bool) -> Iterator[list[dict[str, Any]]]:

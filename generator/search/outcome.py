@@ -3,9 +3,9 @@
 from lwcgen.generator.backend import Library
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan import evaluate
-from lwcgen.generator.plan.finish import finish
-from lwcgen.generator.plan.ir import Buffer, Kind, Role, operations
+from lwcgen.generator.plan.ir import Buffer, Role
 from lwcgen.generator.plan.roll import Rolling
+from lwcgen.generator.plan.secrecy import secret_tables
 from lwcgen.generator.planner.recipe import Technique
 from lwcgen.generator.search.candidates import Candidate, Part
 from lwcgen.generator.search.designs import Direction
@@ -41,21 +41,19 @@ def variant_of(candidate: Candidate, library: Library, options: Options) -> Vari
         keys_bytes=keys_bytes,
         keys_alignment=alignment,
         shared_schedule=design.shared,
-        secret_lookups=any(
-            operation.kind is Kind.LOOKUP
-            for part in parts.values()
-            for operation in operations(part.function.body)
-        ),
+        secret_lookups=any(secret_tables(part.function.body) for part in parts.values()),
         choices=choices,
         baked=baked,
+        plans={role: part.function for role, part in parts.items()},
+        goal=candidate.goal,
     )
 
 
 def _describe(direction: Direction, part: Part) -> str:
     recipe = direction.recipe
-    tables = {each.table for each in operations(part.function.body) if each.table}
-    words = [recipe.technique.value]
-    if recipe.technique is Technique.TABLES and not tables:
+    tables = secret_tables(part.function.body)
+    words = ["compact" if part.rolling.lanes else recipe.technique.value]
+    if words == [Technique.TABLES] and not tables:
         words.append("though none pays")
     if tables:
         bits = max(len(table.entries) for table in tables).bit_length() - 1
@@ -67,8 +65,7 @@ def _describe(direction: Direction, part: Part) -> str:
 
 
 def _expand(direction: Direction, key: bytes, size: int) -> bytes:
-    draft = direction.schedules(False)[0]
-    function = finish(draft.roller, Rolling(), Role.ENCRYPT_SCHEDULE, draft.costs.limb_bits)
+    function = direction.schedules(False)[0].function(Rolling(), Role.ENCRYPT_SCHEDULE)
     keys = bytearray(size)
     evaluate.run(function, {Buffer.KEY: bytearray(key), Buffer.KEYS: keys})
     return bytes(keys)

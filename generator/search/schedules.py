@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from typing import NamedTuple
 
-from lwcgen.generator.plan.ir import Operation
+from lwcgen.generator.plan.ir import Buffer, Kind, Operation
 from lwcgen.generator.plan.parking import copy_directly, park, reload_stored
 from lwcgen.generator.plan.pressure import most_live
 from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot
@@ -65,7 +65,11 @@ class Schedules:
         key, costs = (id(line), reload_after), self._planner.costs
         if key not in self._drafts:
             if reload_after is None:
-                self._drafts[key] = Draft(line, costs)
+                # A line that reads the expanded key back cannot be taken out of order.
+                loads = (each.address for each in line if each.kind is Kind.LOAD)
+                is_free = all(each and each.base is Buffer.KEY for each in loads)
+                compact = None if is_free and costs.goal.favours_size else False
+                self._drafts[key] = Draft(line, costs, compact)
             else:
                 reloading = copy_directly(reload_stored(line, costs.limb_bits, reload_after))
                 helps = most_live(reloading) < most_live(line)

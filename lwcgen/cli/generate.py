@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from lwcgen.generator.options import Options
 
 if TYPE_CHECKING:
     from lwcgen.generator.emit import Output, Request
+    from lwcgen.toolchain.manifest import Manifest
 
 SUMMARY = "Compile a cipher's spec to a header and code that is tuned for one CPU."
 
@@ -106,18 +108,13 @@ def _document(output: Output, directory: Path) -> dict[str, object]:
         "directory": str(directory),
         "files": list(output.files),
         **{name: recorded[name] for name in ("prefix", "target", "api", "choices", "predicted")},
+        **({"core": recorded["core"]} if output.manifest.core else {}),
     }
 
 
 def _report(output: Output, directory: Path) -> list[str]:
-    manifest, predicted = output.manifest, output.manifest.predicted
-    target, about = manifest.target, "" if predicted.exact else "about "
-    rows = [*manifest.choices.items(), ("", "")]
-    rows += [(name, f"{about}{cycles:,} cycles") for name, cycles in predicted.cycles.items()]
-    rows += [
-        ("flash", f"{about}{predicted.flash_bytes:,} bytes"),
-        ("RAM", f"{about}{predicted.ram_bytes:,} bytes"),
-    ]
+    manifest, target = output.manifest, output.manifest.target
+    rows = [*manifest.choices.items(), ("", ""), *_figures(manifest)]
     width = max(len(name) for name, _ in rows)
     lines = [
         f"{manifest.spec.instance} for {target.mcu or target.arch} "
@@ -126,6 +123,22 @@ def _report(output: Output, directory: Path) -> list[str]:
         "",
         *(f"  {name:{width}}  {value}".rstrip() for name, value in rows),
     ]
-    if not predicted.exact:
+    if manifest.core:
+        lines += ["", "`lwcgen bench` counts the LUTs."]
+    elif not manifest.predicted.exact:
         lines += ["", "These figures are estimates: the compiler has the last word."]
     return lines
+
+
+def _figures(manifest: Manifest) -> Iterator[tuple[str, str]]:
+    if core := manifest.core:
+        yield "cycles per block", f"{core.cycles_per_block:,} in a stream"
+        yield "latency", f"{core.latency_cycles:,} cycles"
+        if core.key_cycles:
+            yield "new key", f"{core.key_cycles:,} cycles"
+        return
+    predicted = manifest.predicted
+    about = "" if predicted.exact else "about "
+    yield from ((name, f"{about}{cycles:,} cycles") for name, cycles in predicted.cycles.items())
+    yield "flash", f"{about}{predicted.flash_bytes:,} bytes"
+    yield "RAM", f"{about}{predicted.ram_bytes:,} bytes"

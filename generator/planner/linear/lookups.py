@@ -1,9 +1,8 @@
 """Puts the blocks of a linear map into tables, together with the S-box before them if any."""
 
-from collections.abc import Iterable
 from functools import cache
 
-from lwcgen.generator.plan.ir import Kind, Table, Value
+from lwcgen.generator.plan.ir import Kind, Table, Value, table_of
 from lwcgen.generator.planner.linear.basis import express
 from lwcgen.generator.planner.linear.problem import (
     Block,
@@ -14,13 +13,6 @@ from lwcgen.generator.planner.linear.problem import (
     edges,
     rotate_left,
 )
-
-
-def table_of(entries: Iterable[int], name: str) -> Table:
-    """A table with entries no wider than they need to be."""
-    entries = tuple(entries)
-    needed = (max(entries).bit_length() + 7) // 8
-    return Table(entries, 1 << max(needed - 1, 0).bit_length(), name)
 
 
 def tabulate_dense(sketch: Sketch, index_bits: int) -> bool:
