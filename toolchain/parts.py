@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from lwcgen.dsl.errors import UsageError
 from lwcgen.dsl.wording import did_you_mean
 
+FAR_FLASH_CORES = ("avr51", "avr6")  # they reach past 64 KB through RAMPZ
+
 _KB = 1024
 # An MSP430's pointers have 16 bits, and no part has more flash than this within their reach.
 _MSP430_NEAR_FLASH = 48 * _KB

@@ -20,6 +20,9 @@ class Api:
     shared_schedule: bool
     baked: tuple[str, ...]  # the ends of the baked keys' symbols
     batches: bool
+    arch: str = "portable"
+    reserved: tuple[str, ...] = ()
+    scrubs: bool = False
 
     @property
     def macro_prefix(self) -> str:
@@ -58,4 +61,7 @@ def api_of(request: Request, variant: Variant) -> Api:
         shared_schedule=variant.shared_schedule,
         baked=tuple(variant.baked),
         batches=options.arch == "x86-64",
+        arch=options.arch,
+        reserved=options.reserved,
+        scrubs=options.scrub,
     )

@@ -42,7 +42,7 @@ def check_applicable(cipher: Cipher, options: Options) -> None:
     if options.reserve is not None:
         _check_reserved(options)
     if options.package is not None and options.package != "all":
-        if need := next(_unmet_needs(options.package, cipher, options), None):
+        for need in _unmet_needs(options.package, cipher, options):
             raise UsageError(f"--package {options.package} needs {need}")
 
 
@@ -59,6 +59,8 @@ def _check_reserved(options: Options) -> None:
                 f"--reserve takes r{numbers[0]} to r{numbers[-1]} on {options.arch}, not `{name}`; "
                 "the calling convention needs the other registers"
             )
+        if options.reserved.count(name) > 1:
+            raise UsageError(f"--reserve names {name} twice")
     is_thumb = options.arch.startswith("cortex")
     if options.lang == "llvm" and not (is_thumb and set(options.reserved) == {"r9"}):
         raise UsageError("LLVM can reserve only r9, on Cortex-M; use --lang asm")

@@ -9,6 +9,7 @@ from lwcgen.generator.emit.request import Request
 from lwcgen.generator.source.names import comment_text
 from lwcgen.generator.variant import Variant
 from lwcgen.toolchain.manifest import Predicted
+from lwcgen.toolchain.parts import FAR_FLASH_CORES, core_of
 from lwcgen.version import __version__
 
 _COLUMNS = 96
@@ -43,26 +44,84 @@ def header_comment(
         "Building": _wrapped(_building(request)),
         "Byte order": _byte_order(api, answer),
         "Alignment and overlap": _wrapped(_buffers(api)),
+        "Interrupts": _wrapped(_interrupts(request)),
         "Timing": _wrapped(_timing(request, variant)),
+        "Secrets": _wrapped(_secrets(request)),
         "Cost": _cost(api, predicted),
-        "Choices": [f"{knob}: {choice}" for knob, choice in variant.choices.items()],
+        "Choices": [
+            line
+            for knob, choice in choices(variant).items()
+            for line in _wrapped(f"{knob}: {choice}", subsequent_indent="    ")
+        ],
     }
     lines: list[str] = []
     for title, body in sections.items():
-        lines += ["", title, *(f"    {line}" for line in body)]
+        if body:
+            lines += ["", title, *(f"    {line}" for line in body)]
     return banner(request) + _safe(lines)
 
 
+def choices(variant: Variant) -> dict[str, str]:
+    """Those of the search, and the price of --scrub."""
+    figures = variant.library.figures
+    if not figures.scrub_cycles:
+        return dict(variant.choices)
+    about = "" if figures.exact else "about "
+    cycles = ", ".join(f"{figures.scrub_cycles[role]:,} in {role.value}" for role in variant.roles)
+    price = f"costs {about}{figures.scrub_bytes:,} bytes of flash, and in cycles {about}{cycles}"
+    return {**variant.choices, "scrub": price}
+
+
+def cpu_flags(request: Request) -> tuple[str, ...]:
+    """How GCC is told the part."""
+    options = request.resolved
+    if options.arch.startswith("cortex"):
+        return f"-mcpu={core_of(options.arch, options.mcu)}", "-mthumb"
+    return (f"-mmcu={options.mcu}",) if options.mcu else ()
+
+
 def _building(request: Request) -> str:
-    is_llvm = request.resolved.lang == "llvm"
-    objects = f", and link {request.prefix}.o" if is_llvm else ""
-    limit = " Its tables and baked keys must be linked into the first 64 KB of flash."
-    return (
-        f"Compile the .S and .c files beside this one, with no flag but the CPU's{objects}."
-        f"{limit if is_llvm and request.options.arch == 'avr' else ''} "
+    options, flags = request.resolved, " ".join(cpu_flags(request))
+    cpu = f"the CPU's ({flags})" if flags else "the CPU's"
+    objects = f", and link {request.prefix}.o" if options.lang == "llvm" else ""
+    sentences = [f"Compile the .S and .c files beside this one, with no flag but {cpu}{objects}."]
+    if (options.arch, options.lang) == ("avr", "llvm"):
+        sentences.append("Its tables and baked keys must be linked into the first 64 KB of flash.")
+    if core_of(options.arch, options.mcu) == "msp430x" and options.lang != "c":
+        sentences.append("It needs the small memory model, which keeps it in the first 64 KB.")
+    sentences.append(
         "With --gc-sections, only what you call is linked. Every function is re-entrant, and "
         "writes no static memory."
     )
+    return " ".join(sentences)
+
+
+def _interrupts(request: Request) -> str:
+    options = request.resolved
+    if not request.architecture.parts:
+        return ""
+    sentences = ["They may come at any instruction, and the interrupt flag is left as it was."]
+    if core_of(options.arch, options.mcu) in FAR_FLASH_CORES:
+        sentences.append("So is RAMPZ; a handler that changes it must restore it, as GCC's do.")
+    if options.reserved:
+        sentences.append(f"No instruction uses {' or '.join(options.reserved)} (--reserve).")
+        sentences.append("The C files tell GCC so themselves.")
+        if options.arch == "msp430":
+            sentences.append("clang has no such option, so they turn its optimiser off.")
+        else:
+            sentences.append("Another compiler needs its -ffixed flag.")
+    return " ".join(sentences)
+
+
+def _secrets(request: Request) -> str:
+    wipe = f"Clear the buffers that you own with {request.prefix}_wipe."
+    if request.options.scrub:
+        return (
+            "Before they return, the core functions and the modes clear their dead stack and the "
+            f"scratch registers (--scrub). The frames of interrupts are not cleared. {wipe}"
+        )
+    cure = "; --scrub would clear them" if request.architecture.parts else ""
+    return f"A call may leave secrets in registers and in the dead stack{cure}. {wipe}"
 
 
 def _byte_order(api: Api, answer: Answer) -> list[str]:
@@ -123,8 +182,10 @@ def _cost(api: Api, predicted: Predicted) -> list[str]:
     )
 
 
-def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(text, _COLUMNS - 4, break_on_hyphens=False)
+def _wrapped(text: str, subsequent_indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        text, _COLUMNS - 4, break_on_hyphens=False, subsequent_indent=subsequent_indent
+    )
 
 
 def _safe(lines: Iterable[str]) -> tuple[str, ...]:

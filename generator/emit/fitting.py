@@ -14,14 +14,18 @@ Progress = Callable[[str], None] | None
 def search_within_part(request: Request, progress: Progress) -> Variant:
     """A search under budgets is slower and seldom needed, so it comes second."""
     options, part = request.resolved, request.architecture.part(request.options.mcu)
-    variant = search(request.cipher, options, progress)
+    cipher = request.cipher
+    variant = search(cipher, options, progress)
     if part is None or part.usable_flash_bytes is None or part.ram_bytes is None:
         return variant
-    flash, ram = options.max_flash or part.usable_flash_bytes, options.max_ram or part.ram_bytes
+    # A call cannot do without its block and its key, which the RAM figure leaves out.
+    buffers = cipher.block_bytes + (cipher.key_bytes if options.key is None else 0)
+    flash = options.max_flash or part.usable_flash_bytes
+    ram = options.max_ram or max(part.ram_bytes - buffers, 1)
     if variant.library.figures.flash_bytes <= flash and ram_bytes(variant) <= ram:
         return variant
     try:
-        return search(request.cipher, replace(options, max_flash=flash, max_ram=ram), progress)
+        return search(cipher, replace(options, max_flash=flash, max_ram=ram), progress)
     except LwcgenError as error:
         if type(error) is not LwcgenError:
             raise

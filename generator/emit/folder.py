@@ -4,10 +4,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import get_args
 
 from lwcgen.dsl.errors import LwcgenError, UsageError
+from lwcgen.generator.emit.applicability import Package
 from lwcgen.generator.emit.description import signature
 from lwcgen.toolchain.manifest import ManifestError, read_manifest
 
@@ -39,6 +41,7 @@ def check_usable(directory: Path) -> None:
 def replace(directory: Path, prefix: str, files: Mapping[str, bytes]) -> None:
     try:
         old = generated_names(directory, prefix)
+        old += [name for name in files if _is_unlisted(directory, name, prefix, old)]
         for name in files:
             if name not in old and os.path.lexists(directory / name):
                 raise LwcgenError(
@@ -63,9 +66,21 @@ def generated_names(directory: Path, prefix: str) -> list[str]:
         try:
             if manifest := read_manifest(record):
                 ours += [*(name for name in manifest.files if name in names), record.name]
+                ours += [name for name in manifest.packages if _is_in_package(name, prefix)]
         except ManifestError:
             ours.append(record.name)
     return [name for name in dict.fromkeys(ours) if (directory / name).is_file()]
+
+
+def _is_in_package(name: str, prefix: str) -> bool:
+    kind, *rest = name.split("/")
+    return kind in get_args(Package) and rest[:1] == [prefix] and ".." not in rest
+
+
+def _is_unlisted(directory: Path, name: str, prefix: str, listed: list[str]) -> bool:
+    """Whether it is a package's file from a run whose manifest was lost."""
+    is_package = _is_in_package(name, prefix)
+    return is_package and name not in listed and _is_signed(directory / name, prefix)
 
 
 def _is_signed(path: Path, prefix: str) -> bool:
@@ -76,17 +91,26 @@ def _exchange(directory: Path, old: list[str], new: Mapping[str, bytes]) -> None
     """Writes everything aside first; then only renames are left, and those can be undone."""
     stage = Path(tempfile.mkdtemp(prefix=".lwcgen-", dir=directory))
     try:
-        for name, contents in new.items():
-            (stage / name).write_bytes(contents)
-        moves = [(directory / name, stage / f"{name}.old") for name in old]
-        moves += [(stage / name, directory / name) for name in new]
+        moves = [(directory / name, stage / f"{number}.old") for number, name in enumerate(old)]
+        for number, (name, contents) in enumerate(new.items()):
+            (stage / f"{number}.new").write_bytes(contents)
+            moves.append((stage / f"{number}.new", directory / name))
         with ExitStack() as undo:
             for source, destination in moves:
+                destination.parent.mkdir(parents=True, exist_ok=True)
                 undo.callback(_move_back, source, destination)
                 source.rename(destination)
             undo.pop_all()
     finally:
         shutil.rmtree(stage)
+        _remove_empty_folders(directory, [*old, *new])
+
+
+def _remove_empty_folders(directory: Path, names: list[str]) -> None:
+    folders = {folder for name in names for folder in Path(name).parents[:-1]}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            (directory / folder).rmdir()
 
 
 def _move_back(source: Path, destination: Path) -> None:

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.emit import folder
 from lwcgen.generator.emit.answers import known_answers
 from lwcgen.generator.emit.api import Api, api_of
-from lwcgen.generator.emit.description import banner, header_comment
+from lwcgen.generator.emit.description import banner, choices, header_comment
 from lwcgen.generator.emit.fitting import Progress, ram_bytes, search_within_part
+from lwcgen.generator.emit.packages import Contents, package_files
 from lwcgen.generator.emit.request import Request
 from lwcgen.generator.variant import Variant
 from lwcgen.templates import render
@@ -21,7 +22,7 @@ from lwcgen.version import __version__
 @dataclass(frozen=True, slots=True)
 class Output:
     manifest: manifest.Manifest
-    files: Mapping[str, bytes]  # by name, the manifest's included
+    files: Mapping[str, bytes]  # by name, or by path for a package's; the manifest's included
 
 
 def generate(request: Request, progress: Progress = None) -> Output:
@@ -61,8 +62,11 @@ def render_variant(request: Request, variant: Variant) -> Output:
     for name, wanted in extras.items():
         if wanted and (file_name := f"{api.prefix}_{name}.c") not in files:
             files[file_name] = render(f"{name}.c.j2", api=api, banner=opening, vectors=answers)
-    record = _manifest(request, variant, api, predicted, files)
-    return Output(record, files | {record.file_name: record.to_bytes()})
+    packaged = package_files(Contents(request, variant, api, files))
+    record = replace(
+        _manifest(request, variant, api, predicted, files), packages=_digests(packaged)
+    )
+    return Output(record, files | {record.file_name: record.to_bytes()} | packaged)
 
 
 def _predicted(variant: Variant) -> manifest.Predicted:
@@ -103,10 +107,14 @@ def _manifest(
             aligned=options.aligned,
             secret_lookups=variant.secret_lookups,
         ),
-        files={name: manifest.digest(contents) for name, contents in files.items()},
-        choices=dict(variant.choices),
+        files=_digests(files),
+        choices=choices(variant),
         predicted=predicted,
     )
+
+
+def _digests(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: manifest.digest(contents) for name, contents in files.items()}
 
 
 def recorded_spec(request: Request) -> manifest.Spec:

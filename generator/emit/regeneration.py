@@ -41,7 +41,7 @@ class Earlier:
         return make_request(self._cipher(), Options(**recorded), manifest.prefix, self.directory)
 
     def refuse_edits(self) -> None:
-        for name, recorded in self.manifest.files.items():
+        for name, recorded in {**self.manifest.files, **self.manifest.packages}.items():
             path = self.directory / name
             if path.is_file() and digest(path.read_bytes()) != recorded:
                 raise LwcgenError(f"{path} was edited by hand; --force overwrites it")

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 from lwcgen.generator.architectures import ARCHITECTURES
 from lwcgen.generator.backend import Cost, Environment, Figures, Frame, Goal
+from lwcgen.generator.breakdown import Share
 from lwcgen.generator.plan import evaluate
-from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation, Role, Table, operations
+from lwcgen.generator.plan.ir import Buffer, Function, Kind, Operation, Role, Table, tables_of
 from lwcgen.generator.source.cpus import CPUS, LLVM_CPUS
 from lwcgen.generator.source.estimate import estimate_function, estimate_steps
 from lwcgen.generator.source.lower import Lowering
 from lwcgen.generator.source.memory import Placement
+from lwcgen.generator.source.scrub import Scrub, estimate_scrub
 from lwcgen.generator.source.terms import Step
 from lwcgen.generator.source.unit import Unit
 
@@ -47,17 +49,27 @@ class SourceFunction:
     code_bytes: int
     stack_bytes: int
     tables: frozenset[Table]
+    scrub: Scrub  # its share of the figures above
 
 
 @dataclass(frozen=True, slots=True)
 class SourceLibrary:
     unit: Unit
-    plans: Mapping[Role, Function]
+    functions: Mapping[Role, SourceFunction]
     figures: Figures
     printer: Printer
 
     def run(self, role: Role, memory: evaluate.Memory) -> None:
-        evaluate.run(self.plans[role], memory)
+        evaluate.run(self.functions[role].plan, memory)
+
+    def breakdown(self) -> tuple[Share, ...]:
+        """A compiler mixes the layers of a round, so each function is one row."""
+        code = (
+            Share(role, "estimate", each.cycles, each.code_bytes * (role in self.unit.bodies))
+            for role, each in self.functions.items()
+        )
+        tables = (Share(None, f"table {each.name}", 0, each.size) for each in self.unit.tables())
+        return (*code, *tables)
 
     def files(self, frame: Frame) -> dict[str, bytes]:
         return self.printer(self.unit, frame)
@@ -68,6 +80,7 @@ class SourceBackend:
         self._printer = printer
         self._padded = placement
         self._cpu = placement.cpu
+        self._scrubs = placement.environment.scrub
         self._lowerings = {inline: Lowering(self._cpu, inline) for inline in (False, True)}
         self._costs: dict[Hashable, Cost] = {}
 
@@ -85,13 +98,17 @@ class SourceBackend:
     def compile(self, function: Function, goal: Goal) -> SourceFunction:
         body = self._lowering(goal).function(function)
         estimate = estimate_function(self._placement(goal), body)
-        read = (
-            each.address.base if each.address else each.table for each in operations(function.body)
-        )
-        tables = frozenset(each for each in read if isinstance(each, Table))
         stack_bytes = estimate.stack_bytes + function.scratch_bytes
+        arch = self._padded.architecture.name
+        scrub = estimate_scrub(arch, stack_bytes) if self._scrubs else Scrub()
         return SourceFunction(
-            function, body, estimate.cycles, estimate.code_bytes, stack_bytes, tables
+            plan=function,
+            body=body,
+            cycles=estimate.cycles + scrub.cycles,
+            code_bytes=estimate.code_bytes + scrub.code_bytes,
+            stack_bytes=stack_bytes + scrub.stack_bytes,
+            tables=frozenset(tables_of(function.body)),
+            scrub=scrub,
         )
 
     def link(self, functions: Mapping[Role, SourceFunction], goal: Goal) -> SourceLibrary:
@@ -117,12 +134,16 @@ class SourceBackend:
             flash_bytes=table_bytes + sum(each.code_bytes for each in own.values()),
             static_ram_bytes=table_bytes if placement.environment.tables_in_ram else 0,
             exact=False,
+            scrub_cycles={
+                role: each.scrub.cycles for role, each in functions.items() if self._scrubs
+            },
+            scrub_bytes=sum(each.scrub.code_bytes for each in own.values()),
         )
-        plans = {role: each.plan for role, each in functions.items()}
-        return SourceLibrary(unit, plans, figures, self._printer)
+        return SourceLibrary(unit, functions, figures, self._printer)
 
     def _lowering(self, goal: Goal) -> Lowering:
-        return self._lowerings[not _is_thrifty(goal)]
+        # Scrubbing goes as deep as a function's own frame, so that function may call no other.
+        return self._lowerings[self._scrubs or not _is_thrifty(goal)]
 
     def _placement(self, goal: Goal) -> Placement:
         return replace(self._padded, pads_tables=not _is_thrifty(goal))

@@ -7,7 +7,7 @@ from lwcgen.generator.backend import Environment
 from lwcgen.generator.plan.ir import Buffer, Table
 from lwcgen.generator.source.cpus import Cpu
 from lwcgen.generator.source.terms import Step, Term, terms
-from lwcgen.toolchain.parts import Part
+from lwcgen.toolchain.parts import FAR_FLASH_CORES, Part
 
 PAGE_BYTES = 256
 
@@ -25,7 +25,7 @@ class Placement:
     @property
     def large_flash(self) -> bool:
         """Whether there is more than a 16-bit address reaches."""
-        return self.part is not None and self.part.core in ("avr51", "avr6")
+        return self.part is not None and self.part.core in FAR_FLASH_CORES
 
     def in_program_memory(self, base: Base | None) -> bool:
         if not self.cpu.program_memory:

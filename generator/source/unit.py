@@ -15,8 +15,9 @@ class Unit:
     aliases: Mapping[Role, Role]  # roles that another's function serves
     scratch_bytes: Mapping[Role, int] = field(default_factory=dict)
 
-    def tables(self) -> list[Table]:
-        bases = (base_of(term) for body in self.bodies.values() for term in terms(body))
+    def tables(self, only: Role | None = None) -> list[Table]:
+        bodies = [self.bodies[only]] if only else self.bodies.values()
+        bases = (base_of(term) for body in bodies for term in terms(body))
         return list(dict.fromkeys(base for base in bases if isinstance(base, Table)))
 
     def routines(self) -> list[Routine]:

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lwcgen.generator.backend import Frame
 from lwcgen.generator.plan.ir import Buffer, Role, Table
@@ -11,18 +11,27 @@ from lwcgen.generator.source.c.functions import function_lines, routine_lines
 from lwcgen.generator.source.c.storage import Scope
 from lwcgen.generator.source.memory import table_bytes
 from lwcgen.generator.source.names import table_names
+from lwcgen.generator.source.scrub import MARGIN_BYTES
 from lwcgen.generator.source.terms import Routine
 from lwcgen.generator.source.unit import Unit, keys_name
 from lwcgen.templates import render
 
 
 @dataclass(frozen=True, slots=True)
-class _Definition:
+class _Function:
+    name: str
+    parameters: str
+    lines: list[str]
+    is_alias: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Routine:
     name: str
     signature: str
     lines: list[str]
-    summary: str = ""
-    inline: bool = False
+    summary: str
+    inline: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,34 +41,44 @@ class _Array:
     count: int
     alignment: int  # 0 for that of its type
     lines: list[str]
+    in_ram: bool
 
 
 def c_files(unit: Unit, frame: Frame) -> dict[str, bytes]:
-    placement = unit.placement
-    scope = Scope(frame.prefix, placement, table_names(unit.tables()))
+    scope = Scope(frame.prefix, unit.placement, table_names(unit.tables()))
     functions = [
         _function(frame, role, function_lines(scope, role, body, unit.scratch_bytes.get(role, 0)))
         for role, body in unit.bodies.items()
     ]
     functions += [_alias(frame, role, owner) for role, owner in unit.aliases.items()]
+    return {f"{frame.prefix}_core.c": core_text(scope, unit, frame, functions)}
+
+
+def core_text(
+    scope: Scope, unit: Unit, frame: Frame, functions: list[_Function], apart: bool = False
+) -> bytes:
+    """`scope` has to have seen every function already, since it knows the helpers they need."""
+    placement = unit.placement
     routines = [_routine(scope, routine) for routine in unit.routines()]
-    text = render(
+    return render(
         "core.c.j2",
         frame=frame,
+        apart=apart,
         cpu=placement.cpu,
-        tables_in_ram=placement.environment.tables_in_ram,
+        arch=placement.architecture.name,
+        reserved=placement.environment.reserved,
+        scrub_margin=MARGIN_BYTES * placement.environment.scrub,
         needs=scope.needs,
         part_names=PART_NAMES,
         readers=scope.readers.values(),
-        tables=[_array(scope, table) for table in scope.table_names],
+        tables=[array(scope, table) for table in scope.table_names],
         baked={name: _rows(data, 1) for name, data in frame.baked.items()},
         routines=routines,
         functions=functions,
     )
-    return {f"{frame.prefix}_core.c": text}
 
 
-def _function(frame: Frame, role: Role, lines: list[str]) -> _Definition:
+def _function(frame: Frame, role: Role, lines: list[str]) -> _Function:
     name = f"{frame.prefix}_{role.value}"
     parameters = {
         Buffer.BLOCK: "uint8_t *block",
@@ -67,7 +86,7 @@ def _function(frame: Frame, role: Role, lines: list[str]) -> _Definition:
         Buffer.KEYS: f"{_keys_pointer(frame, role)}keys",
     }
     listed = ", ".join(parameters[buffer] for buffer in role.arguments)
-    return _Definition(name, f"void {name}({listed})", lines)
+    return _Function(name, listed, lines)
 
 
 def _keys_pointer(frame: Frame, role: Role) -> str:
@@ -75,28 +94,29 @@ def _keys_pointer(frame: Frame, role: Role) -> str:
     return f"{constness}{frame.prefix}_{keys_name(role)} *"
 
 
-def _alias(frame: Frame, role: Role, owner: Role) -> _Definition:
+def _alias(frame: Frame, role: Role, owner: Role) -> _Function:
     arguments = [
         f"({_keys_pointer(frame, owner)})keys" if buffer is Buffer.KEYS else buffer.value
         for buffer in role.arguments
     ]
-    return _function(frame, role, [f"    {frame.prefix}_{owner.value}({', '.join(arguments)});"])
+    call = f"    {frame.prefix}_{owner.value}({', '.join(arguments)});"
+    return replace(_function(frame, role, [call]), is_alias=True)
 
 
-def _routine(scope: Scope, routine: Routine) -> _Definition:
+def _routine(scope: Scope, routine: Routine) -> _Routine:
     parameters = ", ".join(f"{type_name(each.bits)} {each.name}" for each in routine.parameters)
     signature = f"{type_name(routine.result.bits)} {routine.name}({parameters})"
     lines = routine_lines(scope, routine)
-    return _Definition(routine.name, signature, lines, routine.summary, routine.inline)
+    return _Routine(routine.name, signature, lines, routine.summary, routine.inline)
 
 
-def _array(scope: Scope, table: Table) -> _Array:
+def array(scope: Scope, table: Table) -> _Array:
     placement, name = scope.placement, scope.array(table)
     if placement.in_program_memory(table):
         alignment = placement.page_bytes(table)
-        return _Array(name, "uint8_t", table.size, alignment, _rows(table_bytes(table), 1))
-    lines = _rows(table.entries, table.entry_bytes)
-    return _Array(name, type_name(8 * table.entry_bytes), len(table.entries), 0, lines)
+        return _Array(name, "uint8_t", table.size, alignment, _rows(table_bytes(table), 1), False)
+    lines, in_ram = _rows(table.entries, table.entry_bytes), placement.environment.tables_in_ram
+    return _Array(name, type_name(8 * table.entry_bytes), len(table.entries), 0, lines, in_ram)
 
 
 def _rows(entries: Iterable[int], entry_bytes: int) -> list[str]:

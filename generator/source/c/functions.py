@@ -27,7 +27,8 @@ def function_lines(scope: Scope, role: Role, body: list[Step], scratch_bytes: in
     opening = []
     if Buffer.KEYS in pointed:
         constness = "" if Buffer.KEY in role.arguments else "const "
-        opening.append(f"{constness}uint8_t *{POINTERS[Buffer.KEYS]} = keys->opaque.bytes;")
+        start = "keys" if scope.keys_are_bytes else "keys->opaque.bytes"
+        opening.append(f"{constness}uint8_t *{POINTERS[Buffer.KEYS]} = {start};")
     if Buffer.SCRATCH in pointed:
         word = type_name(8 * placement.architecture.alignment)
         opening += [

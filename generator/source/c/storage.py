@@ -35,6 +35,7 @@ class Scope:
     prefix: str
     placement: Placement
     table_names: Mapping[Table, str]
+    keys_are_bytes: bool = False  # the expanded key comes as a plain pointer, even to flash
     needs: Needs = field(default_factory=Needs)
     readers: dict[str, Reader] = field(default_factory=dict)
 
@@ -63,6 +64,8 @@ class Storage:
             index = f"({self._offset_type(base)})({scaled})"
         else:
             index = speller.value(term.operands[0])
+        if in_program_memory and base is Buffer.KEYS and self.scope.keys_are_bytes:
+            index = _plus("(size_t)keys", index)
         if in_program_memory:
             return f"{self._reader(base, term.bits)}({index})"
         if isinstance(base, Table):
@@ -158,7 +161,8 @@ class Storage:
             name = f"{scope.table_names[base]}{'_at' if chooses_bank else '_entry'}"
             reader = Reader(name, scope.array(base), bits, placement.page_bytes(base), chooses_bank)
         else:
-            array = f"{scope.prefix}_{self.baked_name}.opaque.bytes"
+            baked = f"{scope.prefix}_{self.baked_name}.opaque.bytes"
+            array = "0" if scope.keys_are_bytes else baked
             reader = Reader(f"{self.baked_name}_{bits}_from", array, bits, 0, chooses_bank)
         scope.readers[reader.name] = reader
         return reader.name

@@ -22,8 +22,9 @@ def llvm_files(unit: Unit, frame: Frame) -> dict[str, bytes]:
     if cpu is None:
         assert part is not None
         cpu = part.name
+    features = ",".join(f"+reserve-{name}" for name in unit.placement.environment.reserved)
     machine = target(triple).create_target_machine(
-        cpu, reloc="pic" if arch == "x86-64" else "static", codemodel="default"
+        cpu, features, reloc="pic" if arch == "x86-64" else "static", codemodel="default"
     )
     module = build_module(unit, frame, sections=True)
     # A plan is optimised already. On these CPUs the passes over IR would add multiplications,

@@ -1,0 +1,87 @@
+"""Cuts an assembly file at its sections, and wraps each in a C `__asm__` statement."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from lwcgen.generator.pieces import Piece, Pieces
+from lwcgen.generator.plan.ir import Role
+
+_COMMENT = re.compile(r"\s*(/\*.*\*/)$", re.MULTILINE)
+_SYMBOL = re.compile(r"^(\w+):", re.MULTILINE)
+_SECTION = "    .section "
+
+# FELICS builds with mspgcc, which passes arguments from r15 down and preserves r11.
+_FROM_MSPGCC = """\
+#ifdef __MSPGCC__
+    push  r11
+    mov   r15, r12
+    mov   r14, r13
+    call  #.Lbody
+    pop   r11
+    ret
+.Lbody:
+#endif
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    text: str
+    symbols: list[str]
+    words: frozenset[str]  # among them every symbol that it uses
+
+
+def assembly_pieces(listing: str, prefix: str, arch: str) -> Pieces:
+    """The listing's guard against other CPUs is left out: the caller has its own."""
+    _, preamble, *paragraphs = listing.split("\n\n")
+    directives = re.findall(r"^    \..*", preamble, re.MULTILINE)
+    sections = [_read(paragraph) for paragraph in paragraphs]
+    entries = {f"{prefix}_{role.value}": role for role in Role}
+    reached = {role: _reached(symbol, sections) for symbol, role in entries.items()}
+    pieces = []
+    for section in sections:
+        serves = tuple(entries[symbol] for symbol in section.symbols if symbol in entries)
+        text = section.text
+        if serves and arch == "msp430":
+            label = f"\n{section.symbols[-1]}:\n"
+            text = text.replace(label, label + _FROM_MSPGCC)
+        users = tuple(role for role, found in reached.items() if section in found)
+        statement = _statement([*directives, *_exported(text, section.symbols)])
+        pieces.append(Piece(statement, f"{_SECTION}.text" in text, users, serves))
+    return Pieces("", pieces)
+
+
+def _read(paragraph: str) -> _Section:
+    words = re.findall(r"\w+", _COMMENT.sub("", paragraph))
+    return _Section(paragraph, _SYMBOL.findall(paragraph), frozenset(words))
+
+
+def _reached(symbol: str, sections: list[_Section]) -> list[_Section]:
+    found = [section for section in sections if symbol in section.symbols]
+    for user in found:
+        found += [
+            section
+            for section in sections
+            if section not in found and not user.words.isdisjoint(section.symbols)
+        ]
+    return found
+
+
+def _exported(text: str, symbols: list[str]) -> list[str]:
+    """Its lines, with every symbol global, and the compiler's section restored at the end."""
+    lines = text.replace(_SECTION, "    .pushsection ").splitlines()
+    exports = [f"    .global {symbol}" for symbol in symbols]
+    return [*lines, *(line for line in exports if line not in lines), "    .popsection"]
+
+
+def _statement(lines: list[str]) -> str:
+    return "\n".join(["__asm__(", *map(_quoted, lines), ");\n"])
+
+
+def _quoted(line: str) -> str:
+    if line.startswith("#"):
+        return line
+    code, *comment = _COMMENT.split(line)
+    literal = [json.dumps(f"{code}\n")] if code else []
+    return "    " + " ".join([*literal, *comment]).rstrip()

@@ -1,0 +1,30 @@
+"""The packages that put a few files of a build system around a copy of the library."""
+
+from lwcgen.generator.emit.description import cpu_flags
+from lwcgen.generator.emit.packages.contents import Contents
+
+# CMake keeps these names for targets of its own.
+_CMAKE_TARGETS = frozenset(
+    ("all", "clean", "edit_cache", "help", "install", "package", "preinstall", "test")
+)
+
+
+def arduino_library(contents: Contents) -> dict[str, bytes]:
+    example = f"{contents.api.prefix}_example"
+    return {
+        "library.properties": contents.render("library.properties"),
+        **{f"src/{name}": text for name, text in contents.files.items()},
+        f"examples/{example}/{example}.ino": contents.render("example.ino"),
+    }
+
+
+def cmake_project(contents: Contents) -> dict[str, bytes]:
+    prefix = contents.api.prefix
+    files = {name: text for name, text in contents.files.items() if not name.endswith(".ll")}
+    lists = contents.render(
+        "CMakeLists.txt",
+        target=f"{prefix}_cipher" if prefix in _CMAKE_TARGETS else prefix,
+        sources=list(files),
+        cpu_flags=cpu_flags(contents.request),
+    )
+    return {"CMakeLists.txt": lists, **files}
