@@ -1,0 +1,115 @@
+"""The netlists that a request allows, and the choice among them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import log2
+
+from lwcgen.dsl import Cipher
+from lwcgen.dsl.errors import LwcgenError
+from lwcgen.dsl.ir import Op
+from lwcgen.generator.analysis.cones import linearise, tabulate
+from lwcgen.generator.hardware.binding import bind
+from lwcgen.generator.hardware.circuit import Circuit
+from lwcgen.generator.hardware.estimate import area
+from lwcgen.generator.hardware.folding import fold
+from lwcgen.generator.hardware.lanes import Lanes, split_into_cells
+from lwcgen.generator.hardware.netlist import Netlist
+from lwcgen.generator.hardware.ports import beats, bus_width
+from lwcgen.generator.hardware.timetable import Keys, Timetable, Timetabler
+from lwcgen.generator.options import Options
+from lwcgen.toolchain.manifest import Core
+
+_UNROLL_FOR_SPEED = 2
+_PHASES = (2, 3, 4, 8, 16)
+_LUTS_TO_A_COUNTER_BIT = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Design:
+    netlist: Netlist
+    keys: Keys
+    unroll: int
+
+    def timing(self, bus_width: int) -> Core:
+        netlist = self.netlist
+        block_beats, busy = beats(len(netlist.block), bus_width), len(netlist.block_cycles)
+        key_cycles = beats(len(netlist.master_key), bus_width) + len(netlist.setup_cycles)
+        return Core(bus_width, busy + block_beats, busy + 2 * block_beats, key_cycles)
+
+    @property
+    def area(self) -> float:
+        return area(self.netlist) + _LUTS_TO_A_COUNTER_BIT * log2(self.netlist.phases)
+
+
+def choose_design(cipher: Cipher, options: Options) -> Design:
+    """The smallest of the profile's designs that meet the budget, or of the next faster ones."""
+    width, budget = bus_width(options), options.max_cycles
+    fewest = None
+    for designs in _ever_faster(cipher, options):
+        cycles = [design.timing(width).cycles_per_block for design in designs]
+        fitting = [
+            d for d, count in zip(designs, cycles, strict=True) if count <= (budget or count)
+        ]
+        if fitting:
+            return min(fitting, key=lambda design: design.area)
+        fewest = min(cycles, default=fewest)
+    raise LwcgenError(
+        f"nothing fits --max-cycles {budget}; the nearest that does is --max-cycles {fewest}"
+    )
+
+
+def _ever_faster(cipher: Cipher, options: Options) -> Iterator[list[Design]]:
+    schedule, (routine,) = linearise(cipher.schedule, [cipher.encryption])
+    circuit = Circuit(schedule, routine)
+    timetabler = Timetabler(circuit)
+    if options.profile == "size":
+        designs = list(_folded(cipher, circuit, options))
+        if not designs:
+            tabled_schedule, (tabled,) = tabulate(schedule, [routine])
+            if tabled is not routine:
+                plain = min(d.area for d in _unfolded(cipher, timetabler, options, 1))
+                folded = _folded(cipher, Circuit(tabled_schedule, tabled), options)
+                designs = [design for design in folded if design.area < plain]
+        yield designs
+    for unroll in _unrollings(options, len(timetabler.rounds)):
+        yield list(_unfolded(cipher, timetabler, options, unroll))
+
+
+def _unrollings(options: Options, rounds: int) -> list[int]:
+    """The one asked for, or else the profile's and then each that saves another cycle."""
+    if options.unroll is not None:
+        return [rounds if options.unroll == "full" else min(options.unroll, rounds)]
+    least = min(_UNROLL_FOR_SPEED if options.profile == "speed" else 1, rounds)
+    if options.max_cycles is None:
+        return [least]
+    return [least]
+
+
+def _unfolded(
+    cipher: Cipher, timetabler: Timetabler, options: Options, unroll: int
+) -> Iterator[Design]:
+    for timetable in _timetables(cipher, timetabler, options, unroll):
+        yield Design(bind(cipher, timetabler.circuit, timetable), timetable.keys, unroll)
+
+
+def _folded(cipher: Cipher, circuit: Circuit, options: Options) -> Iterator[Design]:
+    if not any(node.op is Op.LOOKUP for node in circuit.makers):
+        return
+    for design in _unfolded(cipher, Timetabler(circuit), options, 1):
+        split_into_cells(design.netlist)
+        lanes = Lanes(design.netlist.units)
+        for teams in filter(None, map(lanes.teams, _PHASES)):
+            for in_place in (True, False):
+                yield Design(fold(design.netlist, lanes, teams, in_place), design.keys, 1)
+
+
+def _timetables(
+    cipher: Cipher, timetabler: Timetabler, options: Options, unroll: int
+) -> list[Timetable]:
+    running = [] if options.schedule == "stored" else list(timetabler.on_the_fly(unroll))
+    if not running and options.schedule == "on-the-fly":
+        raise LwcgenError(
+            f"the round keys of {cipher.instance} cannot be computed on the fly, since its early "
+            "rounds need too much of the schedule; leave out --schedule"
+        )
+    return running or [timetabler.stored(unroll)]
