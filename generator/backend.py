@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeVar
 
+from lwcgen.generator.breakdown import Share
 from lwcgen.generator.plan.evaluate import Memory
 from lwcgen.generator.plan.ir import Function, Operation, Role, Table
 
@@ -88,6 +89,9 @@ class Library(Protocol):
 
     def run(self, role: Role, memory: Memory) -> None:
         """Executes in-process the very code that `files` prints."""
+
+    def breakdown(self) -> tuple[Share, ...]:
+        """Where the cycles and the bytes go; nothing, unless the figures are exact."""
 
     def files(self, frame: Frame) -> dict[str, bytes]:
         """The core functions' source files, by name; the header and the modes are not here."""

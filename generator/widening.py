@@ -6,6 +6,7 @@ for the operations that would see them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Generic
 
 from lwcgen.generator.backend import Backend, CompiledT, Cost, Goal, Library
@@ -149,7 +150,7 @@ class _Widener:
     def _shifted(self, limbs: Sequence[Value | None], right: int) -> list[Value]:
         """Each pair of neighbours, joined and shifted right."""
         results = []
-        for low, high in zip(limbs, limbs[1:], strict=False):
+        for low, high in pairwise(limbs):
             if low is None:
                 assert high is not None
                 results.append(self._emit(Kind.SHL, high, number=_BYTE - right))

@@ -1,8 +1,9 @@
 """Rolls a straight line into loops."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product, tee
 
 from lwcgen.generator.costs import LOOP_STEPS, Costs
 from lwcgen.generator.plan.flat import Constant, substitute, with_operands
@@ -36,6 +37,7 @@ class Roller:
         self._line = line
         self.costs = costs
         self._repeats: dict[tuple[bool, bool], list[Repeat]] = {}
+        self._found: dict[Hashable, Iterator[Repeat]] = {}
 
     def roll(self, rolling: Rolling) -> list[Statement]:
         """Constants are still operands in the result."""
@@ -80,9 +82,7 @@ class Roller:
             low, high = stretches.pop()
             if high - low < max(shortest, 2):
                 continue
-            for start, end, period in islice(
-                find_repeats(line[low:high], 1 if tight else _ROUND_OPERATIONS), _TRIES
-            ):
+            for start, end, period in self._find(line[low:high], tight):
                 if end - start < shortest:
                     break
                 repeat = Repeat(low + start, low + end, period)
@@ -93,6 +93,14 @@ class Roller:
                     stretches += [(low, repeat.start), (repeat.end, high)]
                     break
         return sorted(chosen)
+
+    def _find(self, line: Sequence[Operation], tight: bool) -> Iterator[Repeat]:
+        """The first few repeats of `line`, which are sought only once."""
+        key = (*line, tight)
+        if key not in self._found:
+            repeats = islice(find_repeats(line, 1 if tight else _ROUND_OPERATIONS), _TRIES)
+            (self._found[key],) = tee(repeats, 1)
+        return copy(self._found[key])
 
     def _inner(
         self, line: Sequence[Operation], kept: Collection[Value], rolling: Rolling
@@ -113,8 +121,9 @@ class Roller:
         self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value], as_rounds: bool
     ) -> bool:
         costs = self.costs
-        saved = sum(costs.of(each).size for each in line[repeat.start + repeat.period : repeat.end])
-        saved -= LOOP_STEPS * costs.copy.size
+        start, end, period = repeat
+        saved = sum(costs.of(each).size for each in line[start : start + period])
+        saved = saved * ((end - start) / period - 1) - LOOP_STEPS * costs.copy.size
         if saved <= 0:
             return False
         folding = _Folding(line, repeat, kept)
@@ -210,21 +219,15 @@ class _Folding:
         self._cycles: list[int] = []  # of each operand that takes earlier values in turn
         self._chains: dict[tuple[Value | None, tuple[Value | None, ...]], Value] = {}
         self._strides: dict[Buffer | Table, int] = {}
-        # Each value of the repeat, with its counterpart in the first pass and its own pass.
-        self._origins = {
-            result: (first, (index - start) // period)
-            for index in range(start, end)
-            for result, first in zip(
-                line[index].results, line[start + (index - start) % period].results, strict=True
-            )
-        }
+        # Each value of the repeat, with its own pass and its counterpart in the first.
+        firsts = [result for each in line[start : start + period] for result in each.results]
+        results = [result for each in line[start:end] for result in each.results]
+        self._origins = dict(zip(results, product(range(self.count), firsts), strict=False))
         later = dict.fromkeys(value for operation in line[end:] for value in operation.operands)
-        later.update((value, None) for value in self._origins if value in kept)
+        later.update((value, None) for value in (results if kept else ()) if value in kept)
         outputs = [value for value in later if value in self._origins]
         # What the first pass makes must wait out the whole loop; it can queue behind the inputs.
-        self._queues = [
-            value for value in self._origins if value in later and self._origins[value][1] == 0
-        ]
+        self._queues = [value for value in firsts if value in later]
         self.body = [self._fold(line[at:end:period]) for at in range(start, start + period)]
         self.aliases = {value: self._last(value) for value in outputs}
 
@@ -252,7 +255,7 @@ class _Folding:
         for index, value in enumerate(column):
             if value in self._origins:
                 self._is_a_chain |= index > 0
-                return self._delayed(self._origins[value][0], column[:index])
+                return self._delayed(self._origins[value][1], column[:index])
         period = next(n for n in range(1, len(column) + 1) if column[n:] == column[:-n])
         if period == 1:
             return column[0]
@@ -285,7 +288,7 @@ class _Folding:
 
     def _last(self, value: Value) -> Value:
         """Where `value` is once the loop has ended."""
-        first, made_in = self._origins[value]
+        made_in, first = self._origins[value]
         delay = self.count - 1 - made_in
         longest: tuple[Value | None, ...] = ()
         for source, before in self._chains:

@@ -75,13 +75,15 @@ def _draft(
     designs = []
     for goal in objective.goals:
         records: dict[int, float] = {}
-        drafted = []
         widths = _limb_widths(backend, options, readings[0], goal)
+        drafters = []
         for limb_bits, reading in product(widths, readings):
             costs = Costs(backend.cost, HABITS[options.arch], limb_bits, goal)
-            drafter = Drafter(Planner(reading, costs, progress), objective, records)
-            drafted += drafter.designs(wanted)
-        designs += drafter.best(drafted, _DESIGNS[options.profile])
+            drafters.append(Drafter(Planner(reading, costs, progress), objective, records))
+            if not objective.only_speed:
+                drafters[-1].scout(wanted[0])
+        drafted = [design for drafter in drafters for design in drafter.designs(wanted)]
+        designs += drafters[0].best(drafted, _DESIGNS[options.profile])
     return designs
 
 

@@ -19,6 +19,7 @@ from lwcgen.generator.search.schedules import Schedules
 
 # How far behind the best estimate a rival may be. Cycles are easier to foresee than bytes.
 _WORTH_TUNING = 1.7
+_WORTH_TUNING_FOR_SIZE = 1.4
 _WORTH_A_CIRCUIT_SEARCH = 1.3
 _WORTH_PAIRING_FOR_SPEED = 1.2
 _WORTH_COMPILING = 1.4
@@ -60,6 +61,8 @@ class Drafter:
         self._objective = objective
         self._keyed = readings.key is not None
         self._blocks = max(8 * MESSAGE_BYTES // readings.routines[0].block.width, 1)
+        is_for_size = planner.costs.goal.favours_size
+        self._worth_tuning = _WORTH_TUNING_FOR_SIZE if is_for_size else _WORTH_TUNING
         self._direction = cache(self._plan_direction)
         self._schedules = Schedules(
             planner,
@@ -68,9 +71,10 @@ class Drafter:
         )
 
     def designs(self, wanted: Sequence[int]) -> list[Design]:
-        shortlists = [self._shortlist(direction) for direction in wanted]
+        shortlists = [self._shortlist(wanted[0], None)]
         if len(wanted) == 1:
             return [Design((each,), False) for each in shortlists[0]]
+        shortlists.append(self._shortlist(wanted[1], shortlists[0]))
         forced = self._objective.options.shared_schedule and self._keyed
         designs = []
         if not forced:
@@ -136,34 +140,54 @@ class Drafter:
             score = self._objective.score(merit)
         return score * (2 if merit.ram > _ROOMY_KEY_BYTES else 1)
 
-    def _shortlist(self, direction: int) -> list[Direction]:
-        """The best recipe of each technique that is in the running, found one knob at a time."""
-        objective = self._objective
+    def scout(self, direction: int) -> None:
+        """Lets rival drafters know how good the plain recipes are, before any is tuned."""
+        if not self._readings.is_vast(direction):
+            for recipe in self._knobs(direction).starts():
+                self._note_record(direction, recipe)
+
+    def _knobs(self, direction: int) -> Knobs:
+        traits = self._readings.traits(direction)
+        return Knobs(self._objective.options, traits, self._planner.costs, self._keyed)
+
+    def _note_record(self, direction: int, recipe: Recipe) -> None:
+        score = self._recipe_score(direction, recipe)
+        self._records[direction] = min(self._records.get(direction, inf), score)
+
+    def _recipe_score(self, direction: int, recipe: Recipe, bound: float = inf) -> float:
+        """Its schedule is not planned if it loses to `bound` even without one."""
+        design = Design((self._direction(direction, recipe, _has_circuits(recipe), None),), False)
+        alone = self._score(self.merit(design, with_schedules=False))
+        if self._objective.only_speed or alone >= bound:
+            return alone
+        return self._score(self.merit(design))
+
+    def _shortlist(self, direction: int, opposite: Sequence[Direction] | None) -> list[Direction]:
+        """The best recipe of each technique that is in the running, found one knob at a time.
+
+        Estimates of size are slow, so they start from what suited the `opposite` direction.
+        """
+        objective, records = self._objective, self._records
         if self._readings.is_vast(direction):
             return [self._direction(direction, plainest(objective.options), False, None)]
-        traits = self._readings.traits(direction)
-        knobs = Knobs(objective.options, traits, self._planner.costs, self._keyed)
-
-        @cache
-        def score(recipe: Recipe) -> float:
-            draft = self._direction(direction, recipe, _has_circuits(recipe), None)
-            design = Design((draft,), False)
-            return self._score(self.merit(design, with_schedules=not objective.only_speed))
-
-        records, tuned = self._records, []
-        for recipe in sorted(knobs.starts(), key=score):
-            if score(recipe) > _WORTH_TUNING * records.get(direction, inf):
+        knobs, score = self._knobs(direction), partial(self._recipe_score, direction)
+        follows = opposite is not None and not objective.only_speed
+        starts = [each.recipe for each in opposite or ()] if follows else knobs.starts()
+        tuned = []
+        for recipe in sorted(starts, key=score):
+            if score(recipe) > self._worth_tuning * records.get(direction, inf):
                 break
-            for settings in knobs.turns(recipe, objective.only_speed):
+            turns = knobs.turns_back(recipe) if follows else knobs.turns(recipe)
+            for settings in turns:
                 options = [replace(recipe, **each) for each in settings]
-                recipe = min([recipe, *options], key=score)
-            records[direction] = min(records.get(direction, inf), score(recipe))
+                recipe = min([recipe, *options], key=partial(score, bound=score(recipe)))
+            self._note_record(direction, recipe)
             tuned.append(recipe)
         # Size depends on what the directions can share, which is not known yet.
-        margin = _WORTH_PAIRING_FOR_SPEED if objective.only_speed else _WORTH_TUNING
+        margin = _WORTH_PAIRING_FOR_SPEED if objective.only_speed else self._worth_tuning
         return [
             self._direction(direction, recipe, False, None)
-            for recipe in sorted(tuned, key=score)
+            for recipe in sorted(dict.fromkeys(tuned), key=score)
             if score(recipe)
             <= records[direction] * (_WORTH_A_CIRCUIT_SEARCH if _has_circuits(recipe) else margin)
         ]

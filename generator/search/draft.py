@@ -14,12 +14,12 @@ TIGHT = Rolling(tight=True)
 COMPACT = Rolling(tight=True, lanes=True)
 
 _TOO_SMALL_FOR_LANES = 40  # plain instructions
-_LONGEST_TO_ESTIMATE = 1500  # operations outside any loop; finishing more is slow and gains little
+_LONGEST_UNROLLED = 600  # operations; what rolls no better than this is judged unfinished
 
 
 @dataclass(eq=False)
 class Draft:
-    """One function as a straight line. `compact` says whether it loops over lanes, if that is set."""
+    """One function as a straight line. It loops over lanes if `compact`; None tries both."""
 
     line: list[Operation]
     costs: Costs
@@ -58,7 +58,7 @@ class Draft:
 
     def _size(self, rolling: Rolling) -> dict[Hashable, float]:
         left = self.roller.length(rolling)
-        if left > _LONGEST_TO_ESTIMATE:
+        if left > max(_LONGEST_UNROLLED, len(self.line) / 3):
             return {self: self.costs.of_line(self.line).size * left / len(self.line)}
         function = self.function(rolling)
         code = self.costs.bytes_of(function.body) + self.costs.bytes_for_scratch(function)

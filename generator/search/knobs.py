@@ -11,6 +11,7 @@ from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Kind
 from lwcgen.generator.planner.recipe import Recipe, Technique
+from lwcgen.generator.search.objective import Objective
 
 _WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
 _LARGEST_FUSED = 128  # block bits; beyond, a layer of small parts fuses into too many tables
@@ -67,8 +68,12 @@ class Knobs:
         if goal.favours_size and traits.cell_bits:
             narrowest = self._options.table_bits or min(bits, traits.cell_bits)
             tables = replace(tables, fused=False, table_bits=narrowest)
+        words = Recipe(Technique.WORDS, tables.table_bits if goal.favours_size else bits)
+        # Loops over cells want a limb for each.
+        loose = goal.favours_size and bits and 0 < traits.cell_bits < self._limb_bits == 8
         recipes = [
-            (Recipe(Technique.WORDS, bits), True),
+            (words, True),
+            (replace(tables, packed=False), loose and not huge),
             (tables, bits and (traits.cell_bits or traits.mixes_bits) and not huge),
             (
                 replace(tables, as_written=True, fused=True),
@@ -79,9 +84,10 @@ class Knobs:
         asked = [each for each in recipes if _pinned(self._options) in (None, each[0].technique)]
         return [recipe for recipe, useful in asked if useful] or [asked[0][0]]
 
-    def turns(self, recipe: Recipe, only_speed: bool) -> Iterator[list[dict[str, Any]]]:
+    def turns(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:
         """For each knob in turn, the settings to try in place of the plain one."""
-        cell_bits = self._traits.cell_bits
+        cell_bits, small = self._traits.cell_bits, self._goal.favours_size
+        only_speed = Objective(self._options).only_speed
         sliced, tables = recipe.technique is Technique.SLICED, recipe.technique is Technique.TABLES
         if sliced and not only_speed:
             yield [{"drifting": False}]
@@ -89,18 +95,25 @@ class Knobs:
             early = [{"fused": False, "early_keys": True}] if self._keyed else []
             yield [{"fused": not recipe.fused}, *early]
         if tables and recipe.layered and 0 < 2 * cell_bits <= self._limb_bits:
-            yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}]
+            yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}][: 2 if small else None]
         may_narrow = recipe.table_bits and not (self._options.table_bits or only_speed)
         if not sliced and may_narrow and (0 < 2 * cell_bits <= 8 or (tables and not cell_bits)):
             yield [{"table_bits": cell_bits or 4}]
         if not sliced and min(self._traits.narrowest, cell_bits or 64) < self._limb_bits:
-            yield [{"packed": False, "pairing": 1}]
-        if tables and not self._rotates_freely:
+            yield [{"packed": not recipe.packed, "pairing": 1}]
+        if tables and not (self._rotates_freely or small):
             yield [{"share_tables": not recipe.share_tables}]
         if sliced and self._keyed:
             yield [{"early_keys": True}]
         if self._keyed and not only_speed:
             yield [{"streamed_keys": False}]
+
+    def turns_back(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:
+        """As `turns`, for the knobs that may want another setting in the opposite direction."""
+        if recipe.technique is Technique.TABLES and self._traits.cell_bits:
+            yield [{"fused": not recipe.fused, "early_keys": False}]
+        if recipe.layered and self._keyed:
+            yield [{"fused": False, "early_keys": not recipe.early_keys}]
 
 
 def sharing_pairs(recipe: Recipe) -> list[tuple[Recipe, Recipe]]:

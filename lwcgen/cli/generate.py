@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lwcgen.cli.arguments import add_spec_arguments, load_cipher
+from lwcgen.cli.arguments import add_spec_arguments, load_cipher, number_or_word
 from lwcgen.cli.key import add_key_arguments, given_key
 from lwcgen.cli.output import print_json, progress
 from lwcgen.generator.knobs import KNOBS, flag
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             flag(knob.name),
             metavar="|".join(knob.values),
-            type=_number_or_word,
+            type=number_or_word,
             required=knob.name == "arch",
             help=knob.summary,
             **_WITHOUT_A_VALUE.get(knob.name, {}),
@@ -91,13 +91,6 @@ def _verify(request: Request, document: dict[str, object], quiet: bool) -> int:
     if not quiet:
         print("", *reports, sep="\n")
     return exit_status(reports)
-
-
-def _number_or_word(text: str) -> int | str:
-    try:
-        return int(text, 0)
-    except ValueError:
-        return text
 
 
 def _document(output: Output, directory: Path) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """Places values in scratch memory, so that as many loops as can step through it evenly."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -11,8 +11,7 @@ from lwcgen.generator.plan.lanes.residence import Stay, Tenant, clash
 from lwcgen.generator.plan.lanes.routes import Route, route_of
 from lwcgen.generator.plan.lanes.units import Column, Pack, Unit, packs_in, stride_of
 
-_SWEEPS = 2
-_MOST_CLAIMS = 40  # to try at the front, in one sweep
+_MOST_TRIALS = 12
 
 
 class _Claim(NamedTuple):
@@ -20,6 +19,13 @@ class _Claim(NamedTuple):
 
     pack: Pack
     columns: list[Column]
+
+
+class _Trial(NamedTuple):
+    size: float  # of the wiring
+    order: list[_Claim]
+    homes: dict[Value, int]
+    wired: list[Pack]
 
 
 def find_homes(
@@ -30,23 +36,26 @@ def find_homes(
     claims = [_Claim(pack, side) for pack in packs for side in (pack.inputs, pack.outputs) if side]
     claims.sort(key=lambda claim: len(claim.columns))
 
-    def tried(order: list[_Claim]) -> tuple[tuple[float, int], list[_Claim], dict[Value, int]]:
+    def tried(order: list[_Claim]) -> _Trial:
         homes = _Estate(tenants).homes(order)
-        routes = [route_of(pack, homes, 1) for pack in packs]
-        return (_wiring_bytes(routes, costs), max(homes.values(), default=0)), order, homes
+        routes = {pack: route_of(pack, homes, 1) for pack in packs}
+        wired = [pack for pack, route in routes.items() if route.indices]
+        return _Trial(_wiring_bytes(routes.values(), costs), order, homes, wired)
 
     best = tried(claims)
-    for _ in range(_SWEEPS):
-        start = best
-        for claim in claims[:_MOST_CLAIMS] if best[0][0] else ():
-            order = [claim, *(each for each in best[1] if each is not claim)]
-            best = min(best, tried(order), key=lambda each: each[0])
-        if best is start:
+    waiting = dict.fromkeys(range(len(claims)))
+    for _ in range(_MOST_TRIALS):
+        # A claim of a pack that needs wiring goes to the front.
+        number = next((each for each in waiting if claims[each].pack in best.wired), None)
+        if number is None:
             break
-    return best[2]
+        del waiting[number]
+        order = [claims[number], *(each for each in best.order if each is not claims[number])]
+        best = min(best, tried(order), key=lambda trial: trial.size)
+    return best.homes
 
 
-def _wiring_bytes(routes: Sequence[Route], costs: Costs) -> float:
+def _wiring_bytes(routes: Iterable[Route], costs: Costs) -> float:
     indices = [each for route in routes for each in route.indices]
     tables = {each for each in indices if stride_of(each) is None}
     steps = sum(4 if each in tables else 3 for each in indices)

@@ -34,7 +34,9 @@ class Tenant:
 
 
 def clash(one: Stay, other: Stay) -> bool:
-    return any(one[at] is None or one[at] != other[at] for at in one.keys() & other.keys())
+    return not one.keys().isdisjoint(other) and any(
+        one[at] is None or one[at] != other[at] for at in one.keys() & other.keys()
+    )
 
 
 def settle(units: list[Unit], costs: Costs) -> dict[Value, Tenant]:
