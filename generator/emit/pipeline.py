@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lwcgen.generator.backend import Frame
+from lwcgen.generator.breakdown import Share
 from lwcgen.generator.emit import folder
 from lwcgen.generator.emit.answers import known_answers
 from lwcgen.generator.emit.api import Api, api_of
@@ -23,6 +24,7 @@ from lwcgen.version import __version__
 class Output:
     manifest: manifest.Manifest
     files: Mapping[str, bytes]  # by name, or by path for a package's; the manifest's included
+    breakdown: tuple[Share, ...] = ()
 
 
 def generate(request: Request, progress: Progress = None) -> Output:
@@ -66,7 +68,11 @@ def render_variant(request: Request, variant: Variant) -> Output:
     record = replace(
         _manifest(request, variant, api, predicted, files), packages=_digests(packaged)
     )
-    return Output(record, files | {record.file_name: record.to_bytes()} | packaged)
+    return Output(
+        record,
+        files | {record.file_name: record.to_bytes()} | packaged,
+        variant.library.breakdown(),
+    )
 
 
 def _predicted(variant: Variant) -> manifest.Predicted:
