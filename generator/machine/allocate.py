@@ -12,7 +12,7 @@ from lwcgen.generator.machine.ir import Node, Selection, instructions, mask_of
 from lwcgen.generator.machine.ranges import Ranges, Wish
 from lwcgen.generator.machine.registers import RegisterFile
 from lwcgen.generator.machine.spill import spill
-from lwcgen.generator.machine.uses import Uses
+from lwcgen.generator.machine.uses import Cycle, Step, Uses
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +38,10 @@ class Allocator:
     def __init__(self, selection: Selection, registers: RegisterFile, goal: Goal) -> None:
         self.selection, self.registers, self.goal = selection, registers, goal
         self._uses = Uses(selection)
+
+    @property
+    def steps(self) -> list[Step | Cycle]:
+        return self._uses.steps
 
     @property
     def peak(self) -> int:

@@ -16,6 +16,7 @@ from lwcgen.generator.machine.ir import (
     Node,
     Repeat,
     Selection,
+    Stencil,
 )
 from lwcgen.generator.machine.ranges import Ranges
 from lwcgen.generator.machine.spill import Spilled
@@ -84,6 +85,8 @@ class _Assigner:
         if opcode.commutes and opcode.ties and self.prefers_second(results[0], operands):
             operands = (operands[1], operands[0], *operands[2:])
         places: list[int | None] = [None] * len(results)
+        if isinstance(opcode, Stencil):
+            self.make_way(opcode, operands)
         for result, tied in opcode.ties:
             self.follow_proposal(operands[tied], results[result], opcode.reads[tied])
         for operand, mask in zip(operands, opcode.reads, strict=True):
@@ -113,6 +116,21 @@ class _Assigner:
             for value in results:
                 if value in where:
                     self.follow_proposal(value, value, ANY)
+
+    def make_way(self, stencil: Stencil, operands: tuple[int, ...]) -> None:
+        """Brings the operands to their registers, and all else out of those that it uses."""
+        used = sum({*stencil.reads, *stencil.writes})
+        places = {x: mask.bit_length() - 1 for x, mask in zip(operands, stencil.reads, strict=True)}
+        places |= {x: r for x, r in self.where.items() if x not in places and not used >> r & 1}
+        free = [r for r in self.order if not used >> r & 1 and r not in places.values()]
+        for value in [each for each in self.where if each not in places]:
+            proposal = self.proposals[value]
+            places[value] = proposal if proposal is not None and proposal in free else free[0]
+            free.remove(places[value])
+        self.shuffle(list(places.values()), list(places))
+        self.holder.clear()
+        for value, register in places.items():
+            self.put(value, register)
 
     def prefers_second(self, result: int, operands: tuple[int, ...]) -> bool:
         return self.where[operands[1]] == self.proposals[result] and not self.lives(operands[1])

@@ -3,10 +3,18 @@
 from collections.abc import Hashable, Mapping
 
 from lwcgen.generator.backend import Cost, Goal
-from lwcgen.generator.machine.compile import Assembled, compile_function, tries_for
+from lwcgen.generator.machine.abstract import abstract, shared_weight
+from lwcgen.generator.machine.compile import (
+    Assembled,
+    compile_function,
+    improve,
+    selected,
+    tries_for,
+)
 from lwcgen.generator.machine.imitate import harmonise
 from lwcgen.generator.machine.library import AssemblyLibrary
 from lwcgen.generator.machine.target import Target
+from lwcgen.generator.machine.unroll import with_best_loops
 from lwcgen.generator.plan.ir import Function, Operation, Role, Table
 
 # The operations allocated for each function, over all tries.
@@ -21,6 +29,7 @@ class AssemblyBackend:
         self._target = target
         self._costs: dict[Hashable, Cost] = {}
         self._polished: dict[Assembled, Assembled] = {}
+        self._reselected: dict[Assembled, Assembled] = {}
 
     @property
     def limb_widths(self) -> tuple[int, ...]:
@@ -49,9 +58,7 @@ class AssemblyBackend:
     def link(self, functions: Mapping[Role, Assembled], goal: Goal) -> AssemblyLibrary:
         """Only the finalists of a search are linked, so this is where more tries pay."""
         drafts = list(dict.fromkeys(functions.values()))
-        finals = [self._polish(each) for each in drafts]
-        if self._target.calls and goal.favours_size:
-            finals = harmonise(finals, self._target, goal)
+        finals = self._shrink(drafts, goal) if goal.favours_size else map(self._polish, drafts)
         final_of = dict(zip(drafts, finals, strict=True))
         linked = {role: final_of[draft] for role, draft in functions.items()}
         return AssemblyLibrary(self._target, linked, goal)
@@ -64,3 +71,15 @@ class AssemblyBackend:
                 results.append(compile_function(function, self._target, goal, tries))
             self._polished[draft] = min(results, key=lambda each: each.weight)
         return self._polished[draft]
+
+    def _shrink(self, drafts: list[Assembled], goal: Goal) -> list[Assembled]:
+        """Settles the loops and the selections, then what is shared, and the registers last."""
+        target, work = self._target, self._final_work
+        for each in drafts:
+            if each not in self._reselected:
+                function = with_best_loops(each.function, target, goal) if work else each.function
+                options = selected(function, target, goal, tries_for(function, work // 3))
+                self._reselected[each] = min(options, key=lambda x: shared_weight(x, target))
+        functions = abstract([self._reselected[each] for each in drafts], target, goal)
+        functions = [improve([x], target, tries_for(x.function, work // 2)) for x in functions]
+        return harmonise(functions, target, goal)

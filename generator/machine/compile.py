@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.allocate import Allocation, Allocator
 from lwcgen.generator.machine.ir import Node, Selection
 from lwcgen.generator.machine.layout import lay_out, size_of
+from lwcgen.generator.machine.masks import without_idle_masks
 from lwcgen.generator.machine.ranges import Wish
 from lwcgen.generator.machine.regroup import by_columns
 from lwcgen.generator.machine.select import most_live
+from lwcgen.generator.machine.stencil import expanded
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import Function, Table, operations
 
@@ -49,17 +51,26 @@ def tries_for(function: Function, work: int) -> int:
 
 def compile_function(function: Function, target: Target, goal: Goal, tries: int) -> Assembled:
     """Spends its tries on selections, then on keeping constants, then on colourings."""
+    return improve(selected(function, target, goal, (tries + 2) // 3), target, tries)
 
-    orders = [function]
+
+def selected(function: Function, target: Target, goal: Goal, count: int) -> list[Assembled]:
+    """The `count` most promising selections, each allocated once."""
+    orders = list(dict.fromkeys((without_idle_masks(function), function)))
     if most_live(function.body) > len(target.registers.order):
-        orders.insert(0, by_columns(function))
+        orders.insert(0, by_columns(orders[0]))
 
     def first_tries() -> Iterator[Assembled]:
         for selection in _in_turn([target.selections(each, goal) for each in orders]):
             allocator = Allocator(selection, target.registers, goal)
             yield from assemble(function, target, allocator, _comforts(allocator)[0], range(1))
 
-    results = list(islice(first_tries(), (tries + 2) // 3))
+    return list(islice(first_tries(), count))
+
+
+def improve(drafts: list[Assembled], target: Target, tries: int) -> Assembled:
+    """The best allocation of any of their selections, in `tries` with their own."""
+    function, results = drafts[0].function, list(drafts)
     for each in _best(results, 1 + tries // 12):
         for comfort in _comforts(each.allocator)[1:]:
             if len(results) < tries:
@@ -86,7 +97,8 @@ def assemble(
 def finish(
     function: Function, target: Target, allocator: Allocator, comfort: int, allocation: Allocation
 ) -> Assembled:
-    body = target.finish(allocation, allocator.goal)
+    plain = replace(allocation, body=list(expanded(allocation.body)))
+    body = target.finish(plain, allocator.goal)
     lines = lay_out(body, target, allocator.goal)
     changes = [line.instruction.opcode.stack for line in lines]
     stack = max(accumulate(changes, initial=target.convention.return_bytes))

@@ -57,6 +57,7 @@ class Opcode:
     effect: bool = False  # it matters even if nothing reads its results
     stack: int = 0  # the bytes by which it deepens the stack
     anchored: bool = False  # it depends on the stack pointer or on where it is: never outlined
+    framed: bool = False  # it reads the stack pointer: outlined only if no call moves that
     taken_cycles: int = 0  # what a branch costs on top when it is taken
     favours: int = ANY  # it has a shorter form if all its registers are among these
     favours_tie: bool = False  # and if its result is in the register of its first operand
@@ -65,6 +66,13 @@ class Opcode:
     with_slot: Opcode | None = None
     with_constant: Opcode | None = None
     in_slot: Opcode | None = None  # updates its first operand in the slot of its last immediate
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Stencil(Opcode):
+    """Allocated code that stands as one instruction. Each operand and result has one register."""
+
+    code: tuple[Node, ...] = ()
 
 
 # These are the layer's own. `Target.finish` spells the last three.

@@ -11,7 +11,15 @@ from itertools import combinations, takewhile
 from typing import NamedTuple
 
 from lwcgen.generator.backend import Cost, Goal
-from lwcgen.generator.machine.ir import Instruction, Label, Node, Opcode, Repeat, rewrite
+from lwcgen.generator.machine.ir import (
+    Instruction,
+    Label,
+    Node,
+    Opcode,
+    Repeat,
+    instructions,
+    rewrite,
+)
 from lwcgen.generator.machine.layout import lay_out, size_of
 from lwcgen.generator.machine.target import Calls, Target
 
@@ -36,6 +44,7 @@ class _Token(NamedTuple):
 
 
 class _Run(NamedTuple):
+    piece: Piece
     nodes: list[Node]
     tokens: list[_Token]
     times: int
@@ -48,7 +57,7 @@ def outline(functions: Sequence[list[Node]], target: Target, goal: Goal) -> list
     """The functions in their order, then what they share."""
     calls = target.calls
     size = sum(size_of(lay_out(body, target, goal)) for body in functions)
-    if calls is None or goal.cycles_per_byte * size < 2 * calls.near.cycles + calls.back.cycles:
+    if goal.cycles_per_byte * size < 2 * calls.near.cycles + calls.back.cycles:
         return [Piece(body) for body in functions]
     pieces = [Piece(rewrite(body, list), may_call=target.may_call(body)) for body in functions]
     outliner = _Outliner(pieces, target, calls, size <= calls.reach, goal)
@@ -58,7 +67,8 @@ def outline(functions: Sequence[list[Node]], target: Target, goal: Goal) -> list
         pass
     while outliner.work < _WORK and outliner.share_a_run():
         pass
-    outliner.jump_instead_of_calling_last()
+    outliner.take_back_single_calls()
+    outliner.end_subroutines()
     return pieces
 
 
@@ -70,9 +80,11 @@ class _Outliner:
         self.call, self.jump = (
             (calls.near, calls.near_jump) if near else (calls.far, calls.far_jump)
         )
-        self.back, self.jumps_link = calls.back, calls.jumps_link
+        self.back, self.jumps_link, self.nesting = calls.back, calls.jumps_link, calls.nesting
+        self.subroutines: list[Piece] = []
         self.numbers: dict[Hashable, int] = {}
         self.known: dict[Instruction, _Token] = {}
+        self.leaves: set[Piece] = set()  # the subroutines that call no other
         self.work = 0
 
     def token(self, node: Node) -> _Token:
@@ -84,9 +96,7 @@ class _Outliner:
         if node not in self.known:
             opcode = node.opcode
             key = opcode, node.results, node.operands, node.immediates
-            nests = opcode is not self.call or self.target.convention.link is None
-            movable = nests and not opcode.anchored
-            self.known[node] = _Token(self.number(key), opcode.size, movable)
+            self.known[node] = _Token(self.number(key), opcode.size, not opcode.anchored)
         return self.known[node]
 
     def number(self, key: Hashable) -> int:
@@ -151,15 +161,16 @@ class _Outliner:
                 each.body[-length:] = [_transfer(self.jump, label, each.body[-length])]
         return bool(group)
 
-    def runs(self, body: list[Node], times: int) -> Iterator[_Run]:
-        yield _Run(body, list(map(self.token, body)), times)
+    def runs(self, piece: Piece, body: list[Node], times: int) -> Iterator[_Run]:
+        yield _Run(piece, body, list(map(self.token, body)), times)
         for node in body:
             if isinstance(node, Repeat):
-                yield from self.runs(node.head, times * node.count)
-                yield from self.runs(node.tail, times * (node.count - 1))
+                yield from self.runs(piece, node.head, times * node.count)
+                yield from self.runs(piece, node.tail, times * (node.count - 1))
 
     def share_a_run(self) -> bool:
-        runs = [run for x in self.pieces if x.may_call for run in self.runs(x.body, x.times)]
+        runs = [run for x in self.pieces if x.may_call for run in self.runs(x, x.body, x.times)]
+        self.leaves = {each for each in self.subroutines if not self.has_calls(each.body)}
         everywhere = [(run, start) for run in runs for start in range(len(run.nodes))]
         best: tuple[float, int, list[_Place]] = (0, 0, [])
         groups = [(everywhere, 0, 0)]  # places that agree, for how many nodes and bytes
@@ -193,23 +204,66 @@ class _Outliner:
             if gain > 0 and not overlaps:
                 chosen.append((run, start))
                 total += gain
+        if self.nesting and chosen and total > 0:
+            run, start = chosen[0]
+            if _is_framed(nodes := run.nodes[start : start + length]) and self.has_calls(nodes):
+                return 0, length, []
+            savers = {x.piece for x, _ in chosen if x.piece in self.leaves}
+            count = len(savers) + self.has_calls(nodes[:-1])
+            total -= count * self.goal.weigh(Cost(0, self.nesting[0].size))
         return total, length, chosen
+
+    def has_calls(self, body: list[Node]) -> bool:
+        return any(each.opcode is self.call for each, _ in instructions(body))
 
     def extract(self, places: list[_Place], length: int) -> None:
         run, start = places[0]
         body = [*run.nodes[start : start + length], Instruction(self.back)]
         times = sum(run.times for run, _ in places)
         label = Label()
-        self.pieces.append(Piece(body, label, times, self.target.convention.link is None))
+        nests = not _is_framed(body)
+        self.pieces.append(Piece(body, label, times, may_call=nests))
+        self.subroutines.append(self.pieces[-1])
         for run, start in reversed(places):
-            run.nodes[start : start + length] = [_transfer(self.call, label, run.nodes[start])]
+            call = _transfer(self.call, label, run.nodes[start])
+            run.nodes[start : start + length] = [call]
+            self.known[call] = self.token(call)._replace(movable=nests)
 
-    def jump_instead_of_calling_last(self) -> None:
+    def take_back_single_calls(self) -> None:
+        """A later, longer subroutine may have taken in all calls of an earlier one."""
+        for piece in self.subroutines[::-1]:
+            places = [
+                (run.nodes, index)
+                for each in self.pieces
+                for run in self.runs(each, each.body, 1)
+                for index, node in enumerate(run.nodes)
+                if isinstance(node, Instruction) and node.immediates == (piece.label,)
+            ]
+            if len(places) == 1:
+                ((nodes, index),) = places
+                nodes[index : index + 1] = piece.body[:-1]
+                self.pieces.remove(piece)
+                self.subroutines.remove(piece)
+
+    def end_subroutines(self) -> None:
+        """A last call becomes a jump, unless a link register has to be saved for other calls."""
         for piece in self.pieces:
-            match piece.body[-2:]:
+            body = piece.body
+            returned_to = body if self.jumps_link else body[:-2] + _loops(body[-2:])
+            if self.nesting and piece in self.subroutines and self.has_calls(returned_to):
+                saving, returning = map(Instruction, self.nesting)
+                body[:] = [saving, *body[:-1], returning]
+            match body[-2:]:
                 case [Instruction(opcode=self.call) as call, Instruction(opcode=self.back)]:
-                    jump = Instruction(self.jump, immediates=call.immediates, note=call.note)
-                    piece.body[-2:] = [jump]
+                    body[-2:] = [Instruction(self.jump, immediates=call.immediates, note=call.note)]
+
+
+def _is_framed(body: list[Node]) -> bool:
+    return any(each.opcode.framed for each, _ in instructions(body))
+
+
+def _loops(body: list[Node]) -> list[Node]:
+    return [node for node in body if isinstance(node, Repeat)]
 
 
 def _transfer(opcode: Opcode, label: Label, replaced: Node) -> Instruction:

@@ -48,7 +48,7 @@ class Program:
             opcode = line.instruction.opcode
             deepest = max(deepest, depth)
             depth += opcode.stack
-            if calls and (callee := self.callee(line)):
+            if callee := self.callee(line):
                 pushed = self._target.convention.return_bytes * (opcode in (calls.near, calls.far))
                 deepest = max(deepest, depth + pushed + self.stack_bytes(callee))
                 depth += sum(each.instruction.opcode.stack for each in callee)

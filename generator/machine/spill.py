@@ -21,6 +21,7 @@ from lwcgen.generator.machine.ir import (
     Node,
     Repeat,
     Selection,
+    Stencil,
 )
 from lwcgen.generator.machine.residence import Outside, State, outside
 from lwcgen.generator.machine.uses import NEVER, Cycle, Step
@@ -98,9 +99,14 @@ class _Spiller:
         if opcode.commutes and opcode.ties and self.gives_up_second(operands, operand_uses):
             operands = (operands[1], operands[0], *operands[2:])
         names = [resident[operand] for operand in operands]
-        for _, tied in opcode.ties:
-            if upcoming[operands[tied]] != NEVER:
-                names[tied] = self.sacrifice(operands[tied], operands)
+        doomed = [tied for _, tied in opcode.ties if upcoming[operands[tied]] != NEVER]
+        if isinstance(opcode, Stencil):  # it needs all its registers at once
+            pinned = tuple(each for index, each in enumerate(operands) if index not in doomed)
+            self.make_room(len(doomed) + len(opcode.writes) - len(opcode.ties), pinned)
+        for tied in doomed:
+            if not isinstance(opcode, Stencil):
+                self.make_room(1, tuple(each for each in operands if each != operands[tied]))
+            names[tied] = self.sacrifice(operands[tied], names[tied])
         for operand in operands:
             if upcoming[operand] == NEVER:
                 resident.pop(operand, None)
@@ -152,12 +158,9 @@ class _Spiller:
         if operand_uses[0] == NEVER:
             self.state.resident.pop(source, None)
 
-    def sacrifice(self, value: int, operands: tuple[int, ...]) -> int:
+    def sacrifice(self, value: int, name: int) -> int:
         """A register with `value` in it that may be overwritten, although `value` lives on."""
-        resident = self.state.resident
-        name = resident[value]
-        self.make_room(1, tuple(each for each in operands if each != value))
-        if value not in resident:
+        if value not in self.state.resident:
             return name
         copy = self.name(value)
         self.code.append(Instruction(COPY, (copy,), (name,), (), self.note))

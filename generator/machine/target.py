@@ -56,6 +56,7 @@ class Calls:
     near_jump: Opcode
     far_jump: Opcode
     jumps_link: bool = False  # a jump is a call that never returns
+    nesting: tuple[Opcode, Opcode] | None = None  # saves a link register, and returns through that
 
 
 class Target(ABC):
@@ -64,7 +65,7 @@ class Target(ABC):
     registers: RegisterFile
     convention: Convention
     dialect: Dialect
-    calls: Calls | None = None
+    calls: Calls
     limb_widths: tuple[int, ...]
     bank_bytes = 0  # a function's data in flash may not straddle a multiple of this
     tables_in_ram = False

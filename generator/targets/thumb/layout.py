@@ -16,7 +16,7 @@ from lwcgen.generator.machine.layout import size_of
 from lwcgen.generator.machine.target import Calls, When
 from lwcgen.generator.targets.thumb import isa, memory
 from lwcgen.generator.targets.thumb.core import Core
-from lwcgen.generator.targets.thumb.isa import LR, Form, Unit
+from lwcgen.generator.targets.thumb.isa import LR, PC, Form, Unit
 from lwcgen.generator.targets.thumb.memory import WORD
 
 JUMP_REACH = 2040
@@ -96,7 +96,8 @@ def calls(core: Core) -> Calls:
     cycles = far.cycles + far.taken_cycles
     jump = Form(far.syntax, far.size, cycles, far.meaning, anchored=True, unit=Unit.BRANCH)
     link = Form("bl {i[0]}", far.size, cycles, call, name="bl", unit=Unit.BRANCH)
-    return Calls(link, far.reach.stop, link, RETURN, jump, jump, jumps_link=not core.wide)
+    nesting = memory.push_or_pop(True, (LR,)), memory.push_or_pop(False, (PC,))
+    return Calls(link, far.reach.stop, link, RETURN, jump, jump, not core.wide, nesting)
 
 
 def branch(core: Core, when: When, distance: int) -> Form:

@@ -74,6 +74,7 @@ def single(
         reads=(ANY,) * (stores + addressing),
         ties=((1 - stores, int(stores)),) * via.moves,
         effect=stores,
+        framed=via is Via.STACK,
         name=name,
         unit=Unit.STORE if stores else Unit.LOAD,
         via=via,
