@@ -1,0 +1,85 @@
+"""Builds a processor for each of a few AVR variants, and keeps the best for the profile."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from lwcgen.dsl import Cipher
+from lwcgen.generator.options import Options, Profile
+from lwcgen.generator.search import Progress, search
+from lwcgen.generator.softcore.assembler import TooLargeError, assemble
+from lwcgen.generator.softcore.design import Design, checked_design
+from lwcgen.generator.softcore.driver import ram_for, source_of
+from lwcgen.generator.softcore.extension import extend
+from lwcgen.generator.softcore.program import RELATIVE_WORDS
+from lwcgen.generator.variant import Variant
+
+# The part with the fewest instructions, and one that has `jmp` and `call` for a long program.
+_SMALL_PART, _LARGE_PART = "attiny85", "atmega328p"
+_KNOBS = ("technique", "table_bits", "tables", "unroll", "word_width", "schedule")
+
+# A rough count of 6-input LUTs, which only has to rank candidates.
+_PROCESSOR_LUTS = 260
+_LUTS_PER_ROM_BYTE = 0.18
+_LUTS_PER_RAM_BYTE = 0.15
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    options: Options  # that give the same functions with `--arch avr`
+    variant: Variant
+    design: Design
+
+    @property
+    def cycles(self) -> int:
+        return self.design.timing.cycles_per_block
+
+    def cost(self, profile: Profile) -> float:
+        memories, cycles = self.design.parts.memories, self.cycles
+        rom_bytes = memories.program_bytes + memories.table_bytes
+        ram_luts = _LUTS_PER_RAM_BYTE * memories.data_bytes
+        luts = _PROCESSOR_LUTS + _LUTS_PER_ROM_BYTE * rom_bytes + ram_luts
+        return {"speed": cycles, "size": luts, "balanced": luts * cycles}[profile]
+
+
+def choose(cipher: Cipher, options: Options, lanes: int, progress: Progress | None) -> Candidate:
+    pinned = {name: getattr(options, name) for name in _KNOBS}
+    asked = Options("avr", _SMALL_PART, profile=options.profile, only="encrypt", **pinned)
+    build = partial(_build, cipher, lanes=lanes, progress=progress)
+    candidates = [build(asked)]
+    if options.profile == "balanced":
+        # Beside the processor's fixed area, larger and faster code may pay.
+        with suppress(TooLargeError):
+            candidates.append(build(replace(asked, profile="speed", unroll=options.unroll or 1)))
+    candidates.sort(key=lambda each: each.cost(options.profile))
+    if not options.extend:
+        return candidates[0]
+
+    def alternatives() -> Iterator[Candidate]:
+        yield from candidates
+        if options.technique is None:
+            with suppress(TooLargeError):
+                yield build(replace(asked, technique="tables"))
+
+    # Code that computes its S-boxes gains nothing, so then code that looks them up is tried.
+    for plain in alternatives():
+        extended = _extended(cipher, plain, lanes)
+        if extended.cycles < plain.cycles:
+            return extended
+    return _extended(cipher, candidates[0], lanes)
+
+
+def _build(cipher: Cipher, options: Options, lanes: int, progress: Progress | None) -> Candidate:
+    variant = search(cipher, options, progress)
+    program = assemble(source_of(cipher, variant, lanes, far=options.mcu == _LARGE_PART))
+    if options.mcu == _SMALL_PART and program.size > RELATIVE_WORDS:
+        return _build(cipher, replace(options, mcu=_LARGE_PART), lanes, progress)
+    design = checked_design(cipher, program, ram_for(cipher, variant), lanes)
+    return Candidate(options, variant, design)
+
+
+def _extended(cipher: Cipher, plain: Candidate, lanes: int) -> Candidate:
+    parts = plain.design.parts
+    program = extend(parts.program, plain.design.run)
+    return replace(plain, design=checked_design(cipher, program, parts.ram, lanes))
