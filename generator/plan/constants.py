@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
-from lwcgen.generator.plan.flat import Constant, Passes, with_operands
+from lwcgen.generator.plan.constant_tables import tabulate
+from lwcgen.generator.plan.flat import Constant, with_operands
 from lwcgen.generator.plan.ir import (
-    Address,
     Carried,
     Kind,
     Loop,
     Operation,
     Statement,
-    Table,
     Value,
-    operations,
     table_of,
 )
 from lwcgen.generator.plan.sequences import (
@@ -40,17 +39,22 @@ class _Scope:
     before: list[Statement]  # the statements that lead up to it
     steps: list[Statement] = field(default_factory=list)  # advance its rules
     rules: dict[Counter | Stream, tuple[Value, ...]] = field(default_factory=dict)
+    loads: dict[Hashable, Value] = field(default_factory=dict)  # by block and by numbers
 
 
-def define_constants(body: list[Statement], limb_bits: int, tight: bool) -> list[Statement]:
-    """If `tight`, cycles are spent to keep tables small or away."""
-    return _Definer(limb_bits, tight).block(body, None)
+def define_constants(
+    body: list[Statement], limb_bits: int, tight: bool, shared: bool
+) -> list[Statement]:
+    """If `tight`, cycles are spent to keep tables small or away; if `shared`, to make them alike in
+    both directions."""
+    return _Definer(limb_bits, tight, shared).block(body, None)
 
 
 class _Definer:
-    def __init__(self, limb_bits: int, tight: bool) -> None:
+    def __init__(self, limb_bits: int, tight: bool, shared: bool) -> None:
         self._limb_bits = limb_bits
         self._tight = tight
+        self._shared = shared
         self._loaded: dict[Operation, Constant] = {}
 
     def block(self, body: list[Statement], scope: _Scope | None) -> list[Statement]:
@@ -59,7 +63,8 @@ class _Definer:
             if isinstance(statement, Loop):
                 self._loop(statement, scope, defined)
                 if scope is None and self._loaded:
-                    self._tabulate(statement)
+                    tabulate(statement, self._loaded, self._shared)
+                    self._loaded.clear()
             elif any(isinstance(operand, Constant) for operand in statement.operands):
                 defined.append(with_operands(statement, self._operands(statement, scope, defined)))
             else:
@@ -101,7 +106,7 @@ class _Definer:
                 self._loaded[operation] = operand
             return operation.results[0]
 
-        first, changing = next(iter(operand.numbers.values())), changing_bits(operand)
+        first, changing = operand.first, changing_bits(operand)
         if not changing:
             return emit(Kind.CONST, number=first)
         assert scope is not None
@@ -115,10 +120,14 @@ class _Definer:
             bit = emit(Kind.AND, word[0], Constant(1))
             bit = emit(Kind.SHL, bit, number=stream.position) if stream.position else bit
             return emit(Kind.XOR, bit, Constant(stream.rest)) if stream.rest else bit
-        if self._tight and changing < 0x100 <= first:
-            low = Constant({passes: number & 0xFF for passes, number in operand.numbers.items()})
-            return emit(Kind.XOR, low, Constant(first & ~0xFF))
-        return emit(Kind.LOAD)
+        steady = first & ~changing
+        if self._tight and steady and (self._shared or changing < 0x100 <= steady):
+            rest = Constant({passes: number ^ steady for passes, number in operand.numbers.items()})
+            return emit(Kind.XOR, rest, Constant(steady))
+        numbers = id(defined), tuple(operand.numbers.items())
+        if not self._tight or numbers not in scope.loads:
+            scope.loads[numbers] = emit(Kind.LOAD)
+        return scope.loads[numbers]
 
     def _look_up(
         self, column: list[int], scope: _Scope, defined: list[Statement], note: str
@@ -157,39 +166,3 @@ class _Definer:
     def _split(self, word: int, limbs: int) -> list[Constant]:
         bits = self._limb_bits
         return [Constant(word >> (bits * limb) & ~(-1 << bits)) for limb in range(limbs)]
-
-    def _tabulate(self, loop: Loop) -> None:
-        """Lays out the constants that an outermost loop loads, in the order of their use."""
-        largest = max(max(each.numbers.values()) for each in self._loaded.values())
-        size = 1 << ((largest.bit_length() - 1) // 8).bit_length()
-        entries: dict[int, int] = {}
-        places: dict[Operation, tuple[int, Passes]] = {}
-
-        def length(body: list[Statement]) -> int:
-            return sum(
-                each.count * length(each.head + each.tail) - length(each.tail)
-                if isinstance(each, Loop)
-                else each in self._loaded
-                for each in body
-            )
-
-        def lay_out(body: list[Statement], at: int, strides: Passes) -> None:
-            for statement in body:
-                if isinstance(statement, Loop):
-                    inner = statement.head + statement.tail
-                    lay_out(inner, at, (*strides, length(inner)))
-                elif statement in self._loaded:
-                    places[statement] = (at, strides)
-                at += length([statement])
-
-        lay_out([loop], 0, ())
-        for load, (at, strides) in places.items():
-            for passes, number in self._loaded[load].numbers.items():
-                entries[at + sum(map(int.__mul__, strides, passes))] = number
-        table = Table(tuple(entries[at] for at in range(len(entries))), size, "constants")
-        for load in operations([loop]):
-            if load in places:
-                at, strides = places[load]
-                address = Address(table, at * size, size)
-                load.address = replace(address, strides=tuple(size * each for each in strides))
-        self._loaded.clear()

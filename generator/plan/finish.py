@@ -1,7 +1,7 @@
 """The passes from a straight line to a function that a back end can take."""
 
 from lwcgen.generator.plan.constants import define_constants
-from lwcgen.generator.plan.ir import Function, Role
+from lwcgen.generator.plan.ir import Buffer, Function, Role
 from lwcgen.generator.plan.lanes import loop_over_lanes
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.tidy import tidy, without_unused
@@ -12,5 +12,6 @@ def finish(roller: Roller, rolling: Rolling, role: Role, limb_bits: int) -> Func
     if rolling.lanes:
         body, scratch_bytes = loop_over_lanes(without_unused(body), roller.costs)
     body = tidy(body, limb_bits)
-    body = define_constants(body, limb_bits, rolling.tight)
+    has_an_opposite = Buffer.BLOCK in role.arguments
+    body = define_constants(body, limb_bits, rolling.tight, rolling.tight and has_an_opposite)
     return Function(role, limb_bits, body, scratch_bytes)

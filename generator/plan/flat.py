@@ -35,6 +35,10 @@ class Constant(Value):
     def number(self) -> int:
         return self.numbers[()]
 
+    @property
+    def first(self) -> int:
+        return next(iter(self.numbers.values()))
+
 
 def with_operands(operation: Operation, operands: tuple[Value, ...]) -> Operation:
     return Operation(

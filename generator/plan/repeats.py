@@ -17,6 +17,10 @@ class Repeat(NamedTuple):
     end: int
     period: int
 
+    @property
+    def passes(self) -> float:
+        return (self.end - self.start) / self.period
+
 
 def find_repeats(line: Sequence[Operation], shortest: int) -> Iterator[Repeat]:
     """Repeats with a period of at least `shortest`, the longest first, then the tightest.

@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from itertools import islice, product, tee
+from dataclasses import dataclass
+from itertools import islice, tee
 
 from lwcgen.generator.costs import LOOP_STEPS, Costs
-from lwcgen.generator.plan.flat import Constant, substitute, with_operands
-from lwcgen.generator.plan.ir import Buffer, Carried, Loop, Operation, Statement, Table, Value
+from lwcgen.generator.plan.flat import Constant, substitute
+from lwcgen.generator.plan.folding import Folding
+from lwcgen.generator.plan.ir import Loop, Operation, Statement, Value
 from lwcgen.generator.plan.repeats import Repeat, find_repeats
-from lwcgen.generator.plan.sequences import changing_bits
+from lwcgen.generator.plan.sequences import as_counter, changing_bits, differences
 
 _ROUND_OPERATIONS = 4  # no round is shorter
 _ROUNDS_SHARE = 8  # the rounds make up at least this fraction of their function
@@ -17,7 +18,6 @@ _ALWAYS_ROLLED = 1000  # operations in a repeat, whatever its share
 _LONG_BODY = 200  # operations
 _MANY_PASSES = 16
 _TRIES = 12
-_FEWEST_PERMUTED = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +85,8 @@ class Roller:
             for start, end, period in self._find(line[low:high], tight):
                 if end - start < shortest:
                     break
-                repeat = Repeat(low + start, low + end, period)
-                if rolling.lanes:
-                    repeat = _in_whole_steps(line, repeat)
-                if self._is_worth_a_loop(line, repeat, kept, rolling.lanes):
+                whole = Repeat(low + start, low + end, period)
+                if repeat := self._worth_a_loop(line, whole, kept, rolling):
                     chosen.append(repeat)
                     stretches += [(low, repeat.start), (repeat.end, high)]
                     break
@@ -117,25 +115,39 @@ class Roller:
             if each.end - each.start > min(_MANY_PASSES * each.period, 2 * _ALWAYS_ROLLED)
         ]
 
-    def _is_worth_a_loop(
-        self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value], as_rounds: bool
-    ) -> bool:
-        costs = self.costs
-        start, end, period = repeat
-        saved = sum(costs.of(each).size for each in line[start : start + period])
-        saved = saved * ((end - start) / period - 1) - LOOP_STEPS * costs.copy.size
-        if saved <= 0:
-            return False
-        folding = _Folding(line, repeat, kept)
-        if as_rounds and not folding.are_rounds:
-            return False
-        varying = sum(
-            isinstance(operand, Constant) and bool(changing_bits(operand))
-            for operation in folding.body
-            for operand in operation.operands
+    def _worth_a_loop(
+        self, line: Sequence[Operation], whole: Repeat, kept: Collection[Value], rolling: Rolling
+    ) -> Repeat | None:
+        """As much of a repeat as saves the most bytes, if any does."""
+        options = (
+            [whole, _with_regular_constants(line, whole, self.costs.limb_bits)]
+            if rolling.tight
+            else [whole]
         )
-        loading = varying * (3 * costs.copy.size + folding.count)
-        return saved > loading + costs.bytes_to_shift(folding.waiting, len(folding.carried))
+        if rolling.lanes:
+            options = [_in_whole_steps(line, each) for each in options]
+            # Lanes will shrink the code, but not the tables that an odd pass brings.
+            options = options[-1:] if options[-1].passes > 2 else options
+        savings = {each: self._saving(line, each, kept, rolling) for each in dict.fromkeys(options)}
+        best = max(savings, key=savings.__getitem__)
+        return best if savings[best] > 0 else None
+
+    def _saving(
+        self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value], rolling: Rolling
+    ) -> float:
+        costs, (start, _, period) = self.costs, repeat
+        saved = sum(costs.of(each).size for each in line[start : start + period])
+        saved = saved * (repeat.passes - 1) - LOOP_STEPS * costs.copy.size
+        if saved <= 0:
+            return 0
+        folding = Folding(line, repeat, kept)
+        if rolling.lanes and not folding.are_rounds:
+            return 0
+        for operand in (each for operation in folding.body for each in operation.operands):
+            if isinstance(operand, Constant) and changing_bits(operand):
+                is_counter = rolling.tight and as_counter([operand], costs.limb_bits)
+                saved -= 3 * costs.copy.size + (0 if is_counter else folding.count)
+        return saved - costs.bytes_to_shift(folding.waiting, len(folding.carried))
 
     def _build(
         self,
@@ -160,7 +172,7 @@ class Roller:
                 end -= remainder
             if 2 * (end - start) < 3 * period:
                 continue
-            folding = _Folding(line, Repeat(start, end, period), kept)
+            folding = Folding(line, Repeat(start, end, period), kept)
             body += line[done:start]
             flat_inside = rolling.unroll > 1 and not inward
             body.append(self._loop(folding, None if flat_inside else rolling))
@@ -172,7 +184,7 @@ class Roller:
             done = end
         return [*body, *line[done:]]
 
-    def _loop(self, folding: "_Folding", rolling: Rolling | None) -> Loop:
+    def _loop(self, folding: Folding, rolling: Rolling | None) -> Loop:
         """`rolling` is for the loops inside, if there may be any."""
         head, tail = folding.body[: folding.exit], folding.body[folding.exit :]
         note = f"{folding.count} passes"
@@ -191,6 +203,21 @@ class Roller:
         return Loop(folding.count, folding.carried, new_head, new_tail, note)
 
 
+def _with_regular_constants(line: Sequence[Operation], repeat: Repeat, limb_bits: int) -> Repeat:
+    """Leaves out a first or last constant without which the others would need no table."""
+    start, end, period = repeat
+    for at in range(start, start + period):
+        for side, operand in enumerate(line[at].operands):
+            if isinstance(operand, Constant):
+                places = range(at, repeat.end, period)
+                column = [line[place].operands[side] for place in places]
+                steps = differences(column, limb_bits)
+                if len(steps) > 3 and len(set(steps[1:-1])) == 1:
+                    start = max(start, at + 1) if steps[0] != steps[1] else start
+                    end = min(end, places[-1]) if steps[-1] != steps[1] else end
+    return Repeat(start, end, period)
+
+
 def _in_whole_steps(line: Sequence[Operation], repeat: Repeat) -> Repeat:
     """The part of `repeat` that splits no step, which may be nothing."""
     start, end, period = repeat
@@ -204,94 +231,3 @@ def _in_whole_steps(line: Sequence[Operation], repeat: Repeat) -> Repeat:
     return Repeat(
         start, next(at for at in range(end, start - 1, -1) if is_cut(at) or at == start), period
     )
-
-
-class _Folding:
-    """One repeat as a loop body, which is its first pass, and the values carried between passes."""
-
-    def __init__(self, line: Sequence[Operation], repeat: Repeat, kept: Collection[Value]) -> None:
-        start, end, period = repeat
-        self.count = -((start - end) // period)
-        self.exit = (end - start - 1) % period + 1
-        self.carried: list[Carried] = []
-        self.waiting = 0  # carried values that only hand on another carried value
-        self._is_a_chain = False  # a pass reads what an earlier one made
-        self._cycles: list[int] = []  # of each operand that takes earlier values in turn
-        self._chains: dict[tuple[Value | None, tuple[Value | None, ...]], Value] = {}
-        self._strides: dict[Buffer | Table, int] = {}
-        # Each value of the repeat, with its own pass and its counterpart in the first.
-        firsts = [result for each in line[start : start + period] for result in each.results]
-        results = [result for each in line[start:end] for result in each.results]
-        self._origins = dict(zip(results, product(range(self.count), firsts), strict=False))
-        later = dict.fromkeys(value for operation in line[end:] for value in operation.operands)
-        later.update((value, None) for value in (results if kept else ()) if value in kept)
-        outputs = [value for value in later if value in self._origins]
-        # What the first pass makes must wait out the whole loop; it can queue behind the inputs.
-        self._queues = [value for value in firsts if value in later]
-        self.body = [self._fold(line[at:end:period]) for at in range(start, start + period)]
-        self.aliases = {value: self._last(value) for value in outputs}
-
-    @property
-    def are_rounds(self) -> bool:
-        """Whether the passes hand on a state, if only by permuting it, and are not mere lanes."""
-        if self.count in self._cycles:
-            return False
-        return self._is_a_chain or len(self._cycles) >= _FEWEST_PERMUTED
-
-    def _fold(self, instances: Sequence[Operation]) -> Operation:
-        columns = zip(*(each.operands for each in instances), strict=True)
-        operation = with_operands(instances[0], tuple(map(self._operand, columns)))
-        if address := operation.address:
-            if len(instances) > 1 and (second := instances[1].address):
-                self._strides[address.base] = second.offset - address.offset
-            stride = self._strides.get(address.base, 0)
-            operation.address = replace(address, strides=(*address.strides, stride))
-        return operation
-
-    def _operand(self, column: tuple[Value, ...]) -> Value:
-        """What stands for an operand that is `column[i]` in pass `i`."""
-        if all(isinstance(each, Constant) for each in column):
-            return Constant.by_pass(column)
-        for index, value in enumerate(column):
-            if value in self._origins:
-                self._is_a_chain |= index > 0
-                return self._delayed(self._origins[value][1], column[:index])
-        period = next(n for n in range(1, len(column) + 1) if column[n:] == column[:-n])
-        if period == 1:
-            return column[0]
-        self._cycles.append(period)
-        if period == self.count and (None, column) not in self._chains and self._queues:
-            self._chains[None, column] = self._delayed(self._queues.pop(0), column)
-        return self._cycled(column[:period])
-
-    def _delayed(self, value: Value, before: tuple[Value | None, ...]) -> Value:
-        """The values of `before`, then `value` as it was that many passes ago."""
-        for skipped in reversed(range(len(before))):
-            key = (value, before[skipped:])
-            if key not in self._chains:
-                following = self._chains.get((value, before[skipped + 1 :]), value)
-                self._chains[key] = Value(value.name)
-                initial = before[skipped] or Constant(0)
-                self.carried.append(Carried(self._chains[key], initial, following))
-                self.waiting += following is not value or before[skipped] is None
-        return self._chains.get((value, before), value)
-
-    def _cycled(self, cycle: tuple[Value, ...]) -> Value:
-        """Values from before the loop, taken in turn."""
-        if (None, cycle) not in self._chains:
-            ring = [Value(each.name) for each in cycle]
-            for turn, value in enumerate(ring):
-                self._chains[None, cycle[turn:] + cycle[:turn]] = value
-                self.carried.append(Carried(value, cycle[turn], ring[(turn + 1) % len(ring)]))
-            self.waiting += len(ring)
-        return self._chains[None, cycle]
-
-    def _last(self, value: Value) -> Value:
-        """Where `value` is once the loop has ended."""
-        made_in, first = self._origins[value]
-        delay = self.count - 1 - made_in
-        longest: tuple[Value | None, ...] = ()
-        for source, before in self._chains:
-            if source is first and len(longest) < len(before) <= delay:
-                longest = before
-        return self._delayed(first, (None,) * (delay - len(longest)) + longest)

@@ -1,6 +1,7 @@
 """Constants that change from pass to pass, where a rule gives them more cheaply than a table."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from lwcgen.generator.plan.flat import Constant
@@ -48,6 +49,16 @@ def as_stream(constant: Constant) -> Stream | None:
         return None
     bits = sum(1 << index for index, number in enumerate(column) if number & changing)
     return Stream(bits, len(column), changing.bit_length() - 1, column[0] & ~changing)
+
+
+def differences(column: Sequence[Value], limb_bits: int) -> list[Hashable]:
+    """From each constant to the next; anything else is like no other."""
+    return [
+        (later.first - earlier.first) % (1 << limb_bits)
+        if isinstance(earlier, Constant) and isinstance(later, Constant)
+        else (earlier, later)
+        for earlier, later in pairwise(column)
+    ]
 
 
 def table_entries(column: Sequence[Value]) -> int:

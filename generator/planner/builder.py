@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from lwcgen.generator.analysis.forms import ONE, ONE_ATOM, ZERO, Bits, Form
 from lwcgen.generator.plan.flat import Constant
@@ -20,6 +20,8 @@ from lwcgen.generator.planner.linear.problem import (
     Source,
 )
 from lwcgen.generator.planner.linear.solve import Solver
+
+T = TypeVar("T")
 
 # The form of each bit of a limb, lowest first; None, and bits past the end, may be anything.
 Want = Sequence[Form | None]
@@ -48,7 +50,7 @@ class Keying:
     supply: KeySupply
     merge_constants: bool  # a limb's constant goes into its round key
     descending: bool  # limbs meet the key last to first
-    early: bool  # before a linear map rather than after it, where the map can be inverted
+    early: bool | None  # as `Recipe.early_keys`
 
 
 @dataclass(slots=True)
@@ -79,6 +81,7 @@ class Builder:
         self._keying = keying
         self._descending = bool(keying and keying.descending)
         self._serials = count()
+        self._early_sites: dict[Hashable, bool] = {}
 
     def new_word(self) -> int:
         return next(self._serials)
@@ -104,7 +107,8 @@ class Builder:
         groups = self._independent_groups(wants)
         maps = [_Map(demands, *_problem(demands)) for demands in groups]
         rests = {demand.number: demand.rest for demands in groups for demand in demands}
-        keyed = self._key_sources(maps, rests, site) if self._keying and self._keying.early else {}
+        may_be_early = self._keying and self._keying.early is not False
+        keyed = self._key_sources(maps, rests, site) if may_be_early else {}
 
         # The key comes apart from the maps, so that maps which are alike also look alike.
         values: dict[int, Value] = {}
@@ -113,8 +117,8 @@ class Builder:
             outputs = self._run(problem, [keyed.get(limb, limb.value) for limb in limbs])
             values.update(zip((demand.number for demand in demands), outputs, strict=True))
         self.line.stretch += 1
-        for number in sorted(rests, reverse=self._descending):
-            values[number] = self._add_rest(values[number], rests[number], (site, number))
+        sites = {number: (site, number) for number in sorted(rests, reverse=self._descending)}
+        values |= self._add_rests(values, rests, sites)
         self.line.stretch += 1
         return [values[number] for number in range(len(wants))]
 
@@ -128,15 +132,23 @@ class Builder:
     ) -> dict[Limb, Value]:
         """Adds the key before each map that can be inverted, and takes it out of `rests`."""
         pulled: dict[Limb, list[Form]] = {}
+        numbers = []
         for demands, limbs, problem in maps:
             if inverse := invert(problem, self.limb_bits):
-                theirs = [rests.pop(demand.number) for demand in demands]
+                numbers += [demand.number for demand in demands]
+                theirs = [rests[demand.number] for demand in demands]
                 pulled.update(zip(limbs, (_pull_back(theirs, row) for row in inverse), strict=True))
+        if self._keying and self._keying.early is None:
+            # A round without a key follows the last one that had one, to stay like it.
+            if late := _key_atoms(rests[number] for number in numbers):
+                self._early_sites[site] = _key_atoms(pulled.values()) < late
+            if not self._early_sites.get(site):
+                return {}
+        for number in numbers:
+            del rests[number]
         in_order = sorted(pulled, key=lambda limb: limb.serial, reverse=self._descending)
-        return {
-            limb: self._add_rest(limb.value, pulled[limb], (site, "early", index))
-            for index, limb in enumerate(in_order)
-        }
+        sites = {limb: (site, "early", index) for index, limb in enumerate(in_order)}
+        return self._add_rests({limb: limb.value for limb in in_order}, pulled, sites)
 
     def _independent_groups(self, wants: Sequence[Want]) -> list[list[_Demand]]:
         groups: list[tuple[set[Limb], list[_Demand]]] = []
@@ -185,18 +197,30 @@ class Builder:
             line.append(Operation(each.kind, results, operands, *details, note, step))
         return [names.get(output, output) for output in program.outputs]
 
-    def _add_rest(self, value: Value, rest: list[Form], site: Hashable) -> Value:
-        number = sum(1 << position for position, form in enumerate(rest) if ONE_ATOM in form)
-        if any(form and form != ONE for form in rest):
-            assert self._keying is not None, "an atom was wanted before it was computed"
-            merged = self._keying.merge_constants
-            bits = tuple(rest) if merged else tuple(form - ONE for form in rest)
-            key = self._keying.supply.fetch(bits, site, self.line)
-            is_zero = isinstance(value, Constant) and value.number == 0
-            value = key if is_zero else self.line.emit(Kind.XOR, value, key)
-            if merged:
-                return value
-        return self.line.add_constant(value, number, site)
+    def _add_rests(
+        self, values: Mapping[T, Value], rests: Mapping[T, list[Form]], sites: Mapping[T, Hashable]
+    ) -> dict[T, Value]:
+        """All the keys come before the constants, so that a round is the same without them."""
+        sums, unmerged = {}, []
+        for name, site in sites.items():
+            sums[name] = values[name]
+            is_keyed = any(form and form != ONE for form in rests[name])
+            if is_keyed:
+                sums[name] = self._add_key(values[name], rests[name], site)
+            if not (is_keyed and self._keying and self._keying.merge_constants):
+                unmerged.append(name)
+        self.line.stretch += 1
+        for name in unmerged:
+            number = sum(1 << at for at, form in enumerate(rests[name]) if ONE_ATOM in form)
+            sums[name] = self.line.add_constant(sums[name], number, sites[name])
+        return sums
+
+    def _add_key(self, value: Value, rest: list[Form], site: Hashable) -> Value:
+        assert self._keying is not None, "an atom was wanted before it was computed"
+        bits = tuple(rest) if self._keying.merge_constants else tuple(form - ONE for form in rest)
+        key = self._keying.supply.fetch(bits, site, self.line)
+        is_zero = isinstance(value, Constant) and value.number == 0
+        return key if is_zero else self.line.emit(Kind.XOR, value, key)
 
 
 def _problem(demands: list[_Demand]) -> tuple[list[Limb], Problem]:
@@ -226,6 +250,10 @@ def _problem(demands: list[_Demand]) -> tuple[list[Limb], Problem]:
         for each in demands
     )
     return limbs, Problem(sources, outputs)
+
+
+def _key_atoms(rests: Iterable[list[Form]]) -> int:
+    return sum(len(form) - (ONE_ATOM in form) for rest in rests for form in rest)
 
 
 def _hang_together(serials: Sequence[int]) -> bool:

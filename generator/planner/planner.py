@@ -52,7 +52,8 @@ class Planner:
             layers = self._layers(direction, layout_knobs)
         descending = bool(keys.slots) and self.costs.habits.reads_backwards
         supply = self._running_key(direction, recipe, keys, line) if readings.running else keys
-        merged = recipe.streamed_keys and readings.key is not None and not readings.running
+        merged = recipe.streamed_keys and recipe.merged_constants
+        merged = merged and readings.key is not None and not readings.running
         walk = self._walk(
             reading.forms,
             recipe,

@@ -20,8 +20,10 @@ class Recipe:
     fused: bool = True  # tables include the linear map after the S-box
     share_tables: bool = True  # tables that are rotations of each other are one
     drifting: bool = True  # a sliced layout may change from round to round
-    streamed_keys: bool = True  # round keys take in the constants and lie in order of use
-    early_keys: bool = False  # round keys go in before a linear layer rather than after it
+    streamed_keys: bool = True  # round keys lie in order of use, again if they are used again
+    merged_constants: bool = True  # streamed round keys take in the round constants
+    # Round keys go in before a linear layer rather than after it; for None, where they are simpler.
+    early_keys: bool | None = False
 
     @property
     def layered(self) -> bool:

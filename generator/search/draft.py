@@ -24,6 +24,7 @@ class Draft:
     line: list[Operation]
     costs: Costs
     compact: bool | None = False
+    role: Role = Role.ENCRYPT  # or any other with the same arguments
     _functions: dict[Rolling, Function] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -34,10 +35,10 @@ class Draft:
     def cycles(self) -> float:
         return self.costs.of_line(self.line).cycles + self.costs.of_spills(self.line).cycles
 
-    def function(self, rolling: Rolling, role: Role = Role.ENCRYPT) -> Function:
+    def function(self, rolling: Rolling, role: Role | None = None) -> Function:
         if rolling not in self._functions:
-            self._functions[rolling] = finish(self.roller, rolling, role, self.costs.limb_bits)
-        return replace(self._functions[rolling], role=role)
+            self._functions[rolling] = finish(self.roller, rolling, self.role, self.costs.limb_bits)
+        return replace(self._functions[rolling], role=role or self.role)
 
     @cached_property
     def rolled(self) -> dict[Hashable, float]:

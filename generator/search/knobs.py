@@ -67,7 +67,7 @@ class Knobs:
         )
         if goal.favours_size and traits.cell_bits:
             narrowest = self._options.table_bits or min(bits, traits.cell_bits)
-            tables = replace(tables, fused=False, table_bits=narrowest)
+            tables = replace(tables, fused=False, table_bits=narrowest, early_keys=None)
         words = Recipe(Technique.WORDS, tables.table_bits if goal.favours_size else bits)
         # Loops over cells want a limb for each.
         loose = goal.favours_size and bits and 0 < traits.cell_bits < self._limb_bits == 8
@@ -92,7 +92,7 @@ class Knobs:
         if sliced and not only_speed:
             yield [{"drifting": False}]
         if tables and cell_bits:
-            early = [{"fused": False, "early_keys": True}] if self._keyed else []
+            early = [{"fused": False, "early_keys": True}] if self._keyed and not small else []
             yield [{"fused": not recipe.fused}, *early]
         if tables and recipe.layered and 0 < 2 * cell_bits <= self._limb_bits:
             yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}][: 2 if small else None]
@@ -106,14 +106,19 @@ class Knobs:
         if sliced and self._keyed:
             yield [{"early_keys": True}]
         if self._keyed and not only_speed:
-            yield [{"streamed_keys": False}]
+            yield [{"merged_constants": False}] * small + [{"streamed_keys": False}]
 
     def turns_back(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:
         """As `turns`, for the knobs that may want another setting in the opposite direction."""
         if recipe.technique is Technique.TABLES and self._traits.cell_bits:
-            yield [{"fused": not recipe.fused, "early_keys": False}]
-        if recipe.layered and self._keyed:
-            yield [{"fused": False, "early_keys": not recipe.early_keys}]
+            yield [{"fused": not recipe.fused}]
+        if recipe.layered and self._keyed and recipe.early_keys is not None:
+            yield [
+                {
+                    "fused": recipe.fused and recipe.technique is Technique.SLICED,
+                    "early_keys": not recipe.early_keys,
+                }
+            ]
 
 
 def sharing_pairs(recipe: Recipe) -> list[tuple[Recipe, Recipe]]:
@@ -122,4 +127,5 @@ def sharing_pairs(recipe: Recipe) -> list[tuple[Recipe, Recipe]]:
     if not recipe.layered:
         return [(late, late)]
     early = replace(recipe, early_keys=True, fused=False)
-    return [(late, late), (late, early), (early, late)]
+    first = recipe if recipe.early_keys is None else late
+    return [(first, first), (late, early), (early, late)]

@@ -65,7 +65,7 @@ def _describe(direction: Direction, part: Part) -> str:
 
 
 def _expand(direction: Direction, key: bytes, size: int) -> bytes:
-    function = direction.schedules(False)[0].function(Rolling(), Role.ENCRYPT_SCHEDULE)
+    function = direction.schedules(False)[0].function(Rolling())
     keys = bytearray(size)
     evaluate.run(function, {Buffer.KEY: bytearray(key), Buffer.KEYS: keys})
     return bytes(keys)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from typing import NamedTuple
 
-from lwcgen.generator.plan.ir import Buffer, Kind, Operation
+from lwcgen.generator.plan.ir import Buffer, Kind, Operation, Role
 from lwcgen.generator.plan.parking import copy_directly, park, reload_stored
 from lwcgen.generator.plan.pressure import most_live
 from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot
@@ -14,6 +14,7 @@ from lwcgen.generator.search.draft import Draft
 
 _CROWDED_BITS = 512  # of live values, beyond which some are parked in the expanded key
 _WORD_BITS = 32
+_ROLE = Role.ENCRYPT_SCHEDULE
 
 
 class _Manner(NamedTuple):
@@ -69,9 +70,11 @@ class Schedules:
                 loads = (each.address for each in line if each.kind is Kind.LOAD)
                 is_free = all(each and each.base is Buffer.KEY for each in loads)
                 compact = None if is_free and costs.goal.favours_size else False
-                self._drafts[key] = Draft(line, costs, compact)
+                self._drafts[key] = Draft(line, costs, compact, _ROLE)
             else:
                 reloading = copy_directly(reload_stored(line, costs.limb_bits, reload_after))
                 helps = most_live(reloading) < most_live(line)
-                self._drafts[key] = Draft(reloading, costs) if helps else self._draft(line, None)
+                self._drafts[key] = (
+                    Draft(reloading, costs, role=_ROLE) if helps else self._draft(line, None)
+                )
         return self._drafts[key]
