@@ -1,0 +1,112 @@
+"""Reads the options, and chooses the code for single blocks and that for many."""
+
+from dataclasses import replace
+
+from lwcgen.dsl.errors import UsageError
+from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
+from lwcgen.generator.emit.fitting import Progress
+from lwcgen.generator.emit.request import Request
+from lwcgen.generator.knobs import flag
+from lwcgen.generator.options import Options
+from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.search import search
+from lwcgen.generator.search.phrasings import phrasings
+from lwcgen.generator.selfcheck import self_check
+from lwcgen.generator.variant import Variant
+from lwcgen.generator.vector import tables
+from lwcgen.generator.vector.library import with_batches, with_loops
+from lwcgen.generator.vector.slicing import slicings
+from lwcgen.generator.vector.vperm.core import vperm_core
+from lwcgen.generator.vector.vperm.kernel import suits_vperm
+
+_VECTOR_TECHNIQUES = ("vperm", "bitslice")
+_BUDGETS = ("max_flash", "max_ram", "max_cycles")
+_SCALAR_KNOBS = ("tables", "unroll", "word_width", "schedule", "shared_schedule")
+
+
+def choose(request: Request, progress: Progress) -> Variant:
+    cipher, options = request.cipher, request.resolved
+    _check(options)
+    is_frugal = options.profile == "size" or _given(options, _BUDGETS)
+    if is_frugal and options.technique not in _VECTOR_TECHNIQUES:
+        return search(cipher, options, progress)
+    if options.technique == "tables" or options.table_bits:
+        return _tabled(request, progress)
+    if options.technique not in (None, *_VECTOR_TECHNIQUES):
+        core = search(cipher, _for_scalars(options), progress)
+        return with_loops(request, core, core.library.figures)
+
+    roles = _roles(request)
+    readings = list(phrasings(cipher, list(roles), Options(options.arch)))
+    if fitting := _for_vperm(request, readings):
+        core = vperm_core(fitting, roles)
+    else:
+        core = search(cipher, _for_scalars(options), progress)
+    variant = with_batches(
+        request, core, slicings(cipher, readings, roles, options.use_case, progress)
+    )
+    self_check(cipher, variant, options.key)
+    return variant
+
+
+def _check(options: Options) -> None:
+    if options.technique in _VECTOR_TECHNIQUES:
+        scalar = _SCALAR_KNOBS if options.technique == "vperm" else ()
+        for name in _given(options, (*_BUDGETS, "table_bits", *scalar)):
+            raise UsageError(f"--technique {options.technique} takes no {flag(name)}")
+    elif options.use_case and options.profile == "size":
+        raise UsageError("--use-case tunes for speed, and --profile size against it; leave one out")
+
+
+def _given(options: Options, names: tuple[str, ...]) -> list[str]:
+    """`--tables none` only says what holds anyway."""
+    return [name for name in names if getattr(options, name) not in (None, False, "none")]
+
+
+def _roles(request: Request) -> dict[int, Role]:
+    keyed = request.cipher.key_bytes > 0
+    both = {
+        "encrypt": (ENCRYPTION, Role.ENCRYPT if keyed else Role.PERMUTE),
+        "decrypt": (DECRYPTION, Role.DECRYPT if keyed else Role.UNPERMUTE),
+    }
+    return dict(pair for name, pair in both.items() if request.options.only in (None, name))
+
+
+def _for_vperm(request: Request, phrased: list[Readings]) -> Readings | None:
+    options, directions = request.options, _roles(request)
+    if _given(options, _SCALAR_KNOBS):
+        return None
+    fitting = [each for each in phrased if all(suits_vperm(each, at) for at in directions)]
+    if not fitting and options.technique == "vperm":
+        raise UsageError(
+            "--technique vperm needs rounds of linear maps and S-boxes of at most 4 bits, and "
+            f"those of {request.cipher.instance} are not; try --technique bitslice"
+        )
+    return next(iter(fitting), None)
+
+
+def _for_scalars(options: Options) -> Options:
+    return replace(
+        options,
+        technique=None if options.technique in _VECTOR_TECHNIQUES else options.technique,
+        profile="speed" if options.use_case else options.profile,
+    )
+
+
+def _tabled(request: Request, progress: Progress) -> Variant:
+    """The model picks the width of the index, unless the user has, and predicts the cycles."""
+    cipher, options = request.cipher, replace(request.resolved, profile="speed")
+    roles = _roles(request)
+    *_, readings = phrasings(cipher, list(roles), Options(options.arch))
+    foreseen = tables.foreseen(readings.of(next(iter(roles)), True))
+    cheapest = min(foreseen, key=lambda bits: foreseen[bits].cycles, default=None)
+    core = search(cipher, replace(options, table_bits=options.table_bits or cheapest), progress)
+    choices, figures = dict(core.choices), core.library.figures
+    if foreseen:
+        rivals = (f"{each.cycles:,} at {bits} bits" for bits, each in foreseen.items())
+        choices["table widths"] = f"the model foresees, in cycles, {', '.join(rivals)}"
+    counted = {role: tables.counted(core.plans[role]) for role in roles.values()}
+    counted = {role: workload for role, workload in counted.items() if workload.lookups}
+    choices |= {f"{role.value} by the model": str(each) for role, each in counted.items()}
+    cycles = {**figures.cycles, **{role: each.cycles for role, each in counted.items()}}
+    return with_loops(request, replace(core, choices=choices), replace(figures, cycles=cycles))

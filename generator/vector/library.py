@@ -1,0 +1,125 @@
+"""Puts a core for single blocks, the kernels for many and their dispatch into one library."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lwcgen.generator.backend import Figures, Frame
+from lwcgen.generator.breakdown import Share
+from lwcgen.generator.emit.api import Api, api_of
+from lwcgen.generator.emit.request import Request
+from lwcgen.generator.plan.evaluate import Memory
+from lwcgen.generator.plan.ir import SCHEDULE_OF, Buffer, Role
+from lwcgen.generator.variant import BAKED_SYMBOLS, Variant
+from lwcgen.generator.vector.batch import Batch
+from lwcgen.generator.vector.dispatch import Level, Tier, levels
+from lwcgen.generator.vector.isa import AVX2
+from lwcgen.generator.vector.vperm.core import VpermLibrary
+from lwcgen.templates import render
+
+_MODE_BUFFER_BYTES = 16 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class _Library:
+    """Without `batches`, many blocks are a loop over the core. With them, the core becomes the
+    *inner* library, and an expanded key is the core's followed by the master key, from which
+    the bitsliced schedule starts."""
+
+    core: Variant
+    figures: Figures
+    api: Api
+    batches: Mapping[Role, Batch]
+    levels: Mapping[Role, list[Level]]
+
+    def breakdown(self) -> tuple[Share, ...]:
+        return self.core.library.breakdown()
+
+    def run(self, role: Role, memory: Memory) -> None:
+        self.core.library.run(role, memory)
+        if self.batches and role in SCHEDULE_OF.values():
+            start = self.core.keys_bytes
+            memory[Buffer.KEYS][start : start + self.api.key_bytes] = memory[Buffer.KEY]
+
+    def files(self, frame: Frame) -> dict[str, bytes]:
+        api, prefix = self.api, frame.prefix
+        largest = max((batch.blocks(AVX2) for batch in self.batches.values()), default=1)
+        chunk = max(_MODE_BUFFER_BYTES // api.block_bytes // largest, 1) * largest
+        context: dict[str, Any] = {"api": api, "banner": frame.banner}
+        files = {}
+        if api.modes:
+            files[f"{prefix}_modes.c"] = render("x86_modes.c.j2", chunk=chunk, **context)
+        if not self.batches:
+            return self.core.library.files(frame) | files
+        vperm = self.core.library if isinstance(self.core.library, VpermLibrary) else None
+        if not (vperm and frame.baked):
+            files |= self.core.library.files(Frame(f"{prefix}_inner", frame.banner, {}))
+        kernels = dict.fromkeys((tier.technique, tier.isa) for tier in _tiers(self.levels))
+        context |= {
+            "core": self.core,
+            "vperm": vperm,
+            "batches": {role.value: batch for role, batch in self.batches.items()},
+            "batch": next(iter(self.batches.values())),
+            "levels": {role.value: each for role, each in self.levels.items()},
+            "kernels": list(kernels),
+            "baked": frame.baked,
+        }
+        files[f"{prefix}_inner.h"] = render("x86_inner.h.j2", **context)
+        files[f"{prefix}_core.c"] = render("x86_core.c.j2", **context)
+        files[f"{prefix}_batches.c"] = render("batches.c.j2", **context)
+        for technique in dict.fromkeys(technique for technique, _ in kernels):
+            files[f"{prefix}_{technique}.h"] = render(f"x86_{technique}.h.j2", **context)
+        for technique, isa in kernels:
+            text = render("x86_isa.c.j2", technique=technique, isa=isa, **context)
+            files[f"{prefix}_{technique}_{isa.name}.c"] = text
+        return files
+
+
+def with_loops(request: Request, core: Variant, figures: Figures) -> Variant:
+    return replace(core, library=_Library(core, figures, api_of(request, core), {}, {}))
+
+
+def with_batches(request: Request, core: Variant, batches: Mapping[Role, Batch]) -> Variant:
+    cipher, options = request.cipher, request.options
+    routes = {
+        role: levels(core, role, batch, cipher.block_bytes, options.technique)
+        for role, batch in batches.items()
+    }
+    keys_bytes = core.keys_bytes + cipher.key_bytes
+    keys_bytes += -keys_bytes % core.keys_alignment
+    baked = {
+        name: (expanded + (options.key or b"")).ljust(keys_bytes, b"\0")
+        for name, expanded in (core.baked or _bake(core, options.key)).items()
+    }
+    variant = replace(
+        core,
+        roles=tuple(role for role in core.roles if role in batches or not baked),
+        keys_bytes=keys_bytes,
+        baked=baked,
+        choices={**core.choices, **_choices(batches, routes)},
+    )
+    library = _Library(core, core.library.figures, api_of(request, variant), batches, routes)
+    return replace(variant, library=library)
+
+
+def _bake(core: Variant, key: bytes | None) -> dict[str, bytes]:
+    baked = {}
+    for role in (role for role in core.roles if role in SCHEDULE_OF and key is not None):
+        memory = {Buffer.KEY: bytearray(key or b""), Buffer.KEYS: bytearray(core.keys_bytes)}
+        core.library.run(SCHEDULE_OF[role], memory)
+        baked[BAKED_SYMBOLS[role]] = bytes(memory[Buffer.KEYS])
+    return baked
+
+
+def _tiers(routes: Mapping[Role, list[Level]]) -> list[Tier]:
+    return [tier for each in routes.values() for level in each for tier in level.tiers]
+
+
+def _choices(batches: Mapping[Role, Batch], routes: Mapping[Role, list[Level]]) -> dict[str, str]:
+    tiers, choices = _tiers(routes), {}
+    for role, batch in batches.items():
+        widest = max(tier.isa.vector_bytes for tier in tiers if tier.technique == "bitslice")
+        stack_bytes = batch.vectors * widest
+        choices[f"{role.value} in batches"] = f"{batch.summary}, {stack_bytes:,} bytes of stack"
+    sizes = (f"{tier.technique} {tier.isa.name} {tier.blocks}" for tier in reversed(tiers))
+    return choices | {"batch sizes": ", ".join(dict.fromkeys(sizes))}

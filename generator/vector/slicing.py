@@ -1,0 +1,74 @@
+"""Chooses between slicing by bits and by words, and checks the choice."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from lwcgen.dsl import Cipher
+from lwcgen.dsl.errors import InternalError
+from lwcgen.dsl.ir import Op
+from lwcgen.generator.analysis.readings import ENCRYPTION, Readings
+from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.synthesis.search import Progress
+from lwcgen.generator.vector.batch import Batch
+from lwcgen.generator.vector.bits.batches import bit_batches
+from lwcgen.generator.vector.isa import AVX2
+from lwcgen.generator.vector.lanes import lane_batch, lane_bits
+
+_ARITHMETIC = (Op.ADD, Op.SUB, Op.ROTL, Op.ROTR)
+_MESSAGE_BLOCKS = 1000
+_MOST_STACK_BYTES = 96 * 1024  # some threads have only 128 KB
+_RANDOM_CASES = 3
+
+
+def slicings(
+    cipher: Cipher,
+    phrasings: Sequence[Readings],
+    roles: Mapping[int, Role],
+    use_case: int | None,
+    progress: Progress | None,
+) -> dict[Role, Batch]:
+    """The best batch for each direction. They share their transposition, and so their lanes."""
+    found: dict[int, dict[Role, list[Batch]]] = defaultdict(lambda: defaultdict(list))
+    plain = phrasings[0]
+    bits = lane_bits(plain)
+    # On bytes, a ripple of gates can beat an addition, since rotations then cost nothing.
+    needs_lanes = bits not in (None, 8) and any(
+        stage[0].op in _ARITHMETIC for stage in plain.of(ENCRYPTION, False).stages
+    )
+    for direction, role in roles.items():
+        if bits:
+            found[bits][role].append(lane_batch(plain, direction, bits, progress))
+        for readings in () if needs_lanes else phrasings:
+            found[1][role] += bit_batches(readings, direction, progress)
+
+    def cost(*batches: Batch) -> tuple[bool, float]:
+        is_large = any(each.vectors * AVX2.vector_bytes > _MOST_STACK_BYTES for each in batches)
+        return is_large, sum(_cycles_per_block(each, cipher, use_case) for each in batches)
+
+    best = ({role: min(each, key=cost) for role, each in kind.items()} for kind in found.values())
+    chosen = min(best, key=lambda batches: cost(*batches.values()))
+    for role, batch in chosen.items():
+        _check(cipher, role, batch)
+    return chosen
+
+
+def _cycles_per_block(batch: Batch, cipher: Cipher, use_case: int | None) -> float:
+    blocks = batch.blocks(AVX2)
+    cycles = batch.cycles(cipher.block_bytes)
+    if use_case == 4:
+        cycles += batch.schedule_cycles + batch.transposition_cycles(cipher.key_bytes)
+    elif use_case != 6:
+        cycles += batch.schedule_cycles * blocks / _MESSAGE_BLOCKS
+    return cycles / blocks
+
+
+def _check(cipher: Cipher, role: Role, batch: Batch) -> None:
+    seeded = random.Random(0)
+    keys = [seeded.randbytes(cipher.key_bytes) for _ in range(_RANDOM_CASES)]
+    plain = [seeded.randbytes(cipher.block_bytes) for _ in keys]
+    encrypted = list(map(cipher.encrypt, keys, plain))
+    forwards = role in (Role.ENCRYPT, Role.PERMUTE)
+    given, expected = (plain, encrypted) if forwards else (encrypted, plain)
+    if batch.code.run(keys, given) != expected:
+        raise InternalError(f"the bitsliced {role.value} failed its self-check")

@@ -1,0 +1,87 @@
+"""The core functions in vperm code."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lwcgen.generator.analysis.readings import Readings
+from lwcgen.generator.backend import FASTEST, Environment, Figures, Frame, Library
+from lwcgen.generator.breakdown import Share
+from lwcgen.generator.plan.evaluate import Memory
+from lwcgen.generator.plan.ir import SCHEDULE_OF, Buffer, Role, operations
+from lwcgen.generator.source import source_backend
+from lwcgen.generator.variant import Variant
+from lwcgen.generator.vector.plans import INSTRUCTION_BYTES
+from lwcgen.generator.vector.vperm.kernel import Kernel, spread
+from lwcgen.generator.vector.vperm.schedule import plan_schedule
+
+_RETURN_ADDRESS_BYTES = 8
+_ALIGNMENT = 8
+
+
+@dataclass(frozen=True, slots=True)
+class VpermLibrary:
+    kernels: Mapping[Role, Kernel]
+    schedules: Library | None  # they pack the cells, which are then spread
+
+    @property
+    def ways(self) -> int:
+        """How many registers of blocks are interleaved."""
+        return min(kernel.ways for kernel in self.kernels.values())
+
+    @property
+    def figures(self) -> Figures:
+        cycles = {role: round(kernel.cycles) for role, kernel in self.kernels.items()}
+        stack_bytes = dict.fromkeys(cycles, _RETURN_ADDRESS_BYTES)
+        if self.schedules:
+            cycles |= self.schedules.figures.cycles
+            stack_bytes |= self.schedules.figures.stack_bytes
+        flash_bytes = sum(round(share.flash_bytes) for share in self.breakdown())
+        return Figures(cycles, stack_bytes, flash_bytes, static_ram_bytes=0, exact=False)
+
+    def breakdown(self) -> tuple[Share, ...]:
+        rows = []
+        for role, kernel in self.kernels.items():
+            size = INSTRUCTION_BYTES * len(list(operations(kernel.plan.function.body)))
+            rows.append(Share(role, "estimate", round(kernel.cycles), size))
+        return (*rows, *(self.schedules.breakdown() if self.schedules else ()))
+
+    def run(self, role: Role, memory: Memory) -> None:
+        if role in self.kernels:
+            self.kernels[role].run(memory[Buffer.BLOCK], memory[Buffer.KEYS])
+            return
+        assert self.schedules
+        size = next(k.keys_bytes for each, k in self.kernels.items() if SCHEDULE_OF[each] is role)
+        packed = bytearray(size // 2)
+        self.schedules.run(role, {Buffer.KEY: memory[Buffer.KEY], Buffer.KEYS: packed})
+        memory[Buffer.KEYS][:size] = spread(packed)
+
+    def files(self, frame: Frame) -> dict[str, bytes]:
+        """The schedules; the kernels are printed with those for many blocks."""
+        return self.schedules.files(frame) if self.schedules else {}
+
+
+def vperm_core(readings: Readings, roles: Mapping[int, Role]) -> Variant:
+    """`roles` has the function of each direction that is wanted."""
+    kernels = {role: Kernel.of(readings, direction) for direction, role in roles.items()}
+    backend = source_backend("c", "x86-64", None, Environment())
+    compiled = {
+        SCHEDULE_OF[role]: backend.compile(
+            plan_schedule(readings, kernel.slots, SCHEDULE_OF[role], backend), FASTEST
+        )
+        for role, kernel in kernels.items()
+        if readings.key
+    }
+    choices = {
+        role.value: f"vperm, {len(kernel.plan.line):,} instructions"
+        for role, kernel in kernels.items()
+    }
+    return Variant(
+        library=VpermLibrary(kernels, backend.link(compiled, FASTEST) if compiled else None),
+        roles=tuple(role for role in Role if role in kernels or role in compiled),
+        keys_bytes=max(kernel.keys_bytes for kernel in kernels.values()),
+        keys_alignment=_ALIGNMENT,
+        shared_schedule=False,
+        secret_lookups=False,
+        choices=choices | ({"schedule": "stored"} if compiled else {}),
+        baked={},
+    )
