@@ -104,7 +104,7 @@ class Planner:
         def synthesise(cell: Cell) -> Circuit:
             return circuit(cell.table, len(cell.inputs), len(cell.outputs))
 
-        tabled = recipe.technique is Technique.TABLES
+        tabled = recipe.technique is Technique.TABLES and recipe.linear_tables
         solver = self._solver(recipe.table_bits * tabled, recipe.share_tables)
         builder = Builder(solver, line, keying)
         return Walk(builder, forms, recipe, synthesise, self.readings.source_lines)

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 from typing import TypeVar
 
-from lwcgen.generator.analysis.forms import ZERO
+from lwcgen.generator.analysis.forms import ONE, ZERO
 from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Kind, Value, table_of
 from lwcgen.generator.planner.builder import Builder, Want
@@ -33,7 +33,8 @@ def standing_layout(builder: Builder, cells: Sequence[Cell], recipe: Recipe) -> 
     groups: dict[object, dict[int, int]] = {}
     loose = []
     for number, cell in enumerate(cells):
-        places = [builder.places.get(min(form)) if len(form) == 1 else None for form in cell.inputs]
+        forms = [form - ONE for form in cell.inputs]  # a round constant must not change the layout
+        places = [builder.places.get(min(form)) if len(form) == 1 else None for form in forms]
         limb, low = places[0] or (None, 0)
         slots = groups.setdefault(limb, {})
         is_field = limb and places == [(limb, low + bit) for bit in range(size)]

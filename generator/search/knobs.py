@@ -73,7 +73,7 @@ class Knobs:
         loose = goal.favours_size and bits and 0 < traits.cell_bits < self._limb_bits == 8
         recipes = [
             (words, True),
-            (replace(tables, packed=False), loose and not huge),
+            (replace(tables, packed=False, linear_tables=False), loose and not huge),
             (tables, bits and (traits.cell_bits or traits.mixes_bits) and not huge),
             (
                 replace(tables, as_written=True, fused=True),
@@ -101,6 +101,8 @@ class Knobs:
             yield [{"table_bits": cell_bits or 4}]
         if not sliced and min(self._traits.narrowest, cell_bits or 64) < self._limb_bits:
             yield [{"packed": not recipe.packed, "pairing": 1}]
+        if tables and small and recipe.layered and self._traits.mixes_bits:
+            yield [{"linear_tables": not recipe.linear_tables}]
         if tables and not (self._rotates_freely or small):
             yield [{"share_tables": not recipe.share_tables}]
         if sliced and self._keyed:

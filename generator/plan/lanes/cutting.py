@@ -6,7 +6,7 @@ from itertools import groupby
 
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.flat import substitute, without_dead
-from lwcgen.generator.plan.ir import Buffer, Loop, Operation, Statement, Value, operations
+from lwcgen.generator.plan.ir import Buffer, Carried, Loop, Operation, Statement, Value, operations
 from lwcgen.generator.plan.lanes.packing import Packer
 from lwcgen.generator.plan.lanes.units import Rounds, Straight, Unit, made_by, packs_in
 
@@ -15,7 +15,7 @@ _LONGEST_SPAN = 16  # of cuts, for a pack that is not the whole stretch
 
 
 def cut(body: list[Statement], costs: Costs) -> list[Unit]:
-    return _cut_block(_reload_key(body), set(), set(), costs)
+    return _cut_block(_reload_key(body), set(), set(), costs, [])
 
 
 def _reload_key(body: list[Statement]) -> list[Statement]:
@@ -40,7 +40,11 @@ def _reload_key(body: list[Statement]) -> list[Statement]:
 
 
 def _cut_block(
-    body: list[Statement], needed: set[Value], in_registers: set[Value], costs: Costs
+    body: list[Statement],
+    needed: set[Value],
+    in_registers: set[Value],
+    costs: Costs,
+    carried: list[Carried],
 ) -> list[Unit]:
     """`needed` is what is read after `body`. Loops go first, as they decide where values live."""
     needs: dict[Statement, set[Value]] = {}
@@ -53,7 +57,7 @@ def _cut_block(
         for loop in body
         if isinstance(loop, Loop)
     }
-    packer = Packer(costs, in_registers)
+    packer = Packer(costs, in_registers, carried)
     units: list[Unit] = []
     for stretch in stretches:
         if isinstance(first := stretch[0], Loop):
@@ -66,8 +70,10 @@ def _cut_block(
 
 def _cut_loop(loop: Loop, needed: set[Value], in_registers: set[Value], costs: Costs) -> Rounds:
     followings = {each.following for each in loop.carried}
-    head = _cut_block(loop.head, needed | followings | _reads(loop.tail), in_registers, costs)
-    tail = _cut_block(loop.tail, followings, in_registers, costs)
+    head = _cut_block(
+        loop.head, needed | followings | _reads(loop.tail), in_registers, costs, loop.carried
+    )
+    tail = _cut_block(loop.tail, followings, in_registers, costs, loop.carried)
     if not packs_in(head + tail):
         in_registers |= made_by(operations([loop]))
         in_registers.update(value for each in loop.carried for value in (each.value, each.initial))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.ir import Value
 from lwcgen.generator.plan.lanes.residence import Stay, Tenant, clash
-from lwcgen.generator.plan.lanes.routes import Route, route_of
+from lwcgen.generator.plan.lanes.routes import WIRING_STEPS, Route, route_of
 from lwcgen.generator.plan.lanes.units import Column, Pack, Unit, packs_in, stride_of
 
 _MOST_TRIALS = 12
@@ -58,7 +58,7 @@ def find_homes(
 def _wiring_bytes(routes: Iterable[Route], costs: Costs) -> float:
     indices = [each for route in routes for each in route.indices]
     tables = {each for each in indices if stride_of(each) is None}
-    steps = sum(4 if each in tables else 3 for each in indices)
+    steps = sum(WIRING_STEPS - (each not in tables) for each in indices)
     return steps * costs.copy.size + sum(map(len, tables))
 
 

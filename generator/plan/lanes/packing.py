@@ -1,17 +1,21 @@
 """Finds the lanes in a stretch of straight code."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from operator import itemgetter
 
 from lwcgen.generator.costs import LOOP_STEPS, Costs
 from lwcgen.generator.plan.flat import Constant
-from lwcgen.generator.plan.ir import Buffer, Kind, Operation, Value
+from lwcgen.generator.plan.ir import Buffer, Carried, Kind, Operation, Value
+from lwcgen.generator.plan.lanes.routes import WIRING_STEPS
 from lwcgen.generator.plan.lanes.units import Pack, Straight, made_by, read_by, stride_of
 from lwcgen.generator.plan.repeats import shape_of
 from lwcgen.generator.plan.sequences import table_entries
 
 _MOST_LANES = 255
 _FURTHEST_INDEX = 255  # bytes
-_POINTER_STEPS = 2  # instructions that move a loop's pointers, and move them back
+_POINTER_STEPS = 1  # instructions that move a loop's pointers back
+_COPYING_STEPS = 8  # of a loop that only copies
 
 _Lane = list[Operation]
 
@@ -19,7 +23,10 @@ _Lane = list[Operation]
 class Packer:
     """Values are taken to pass between units in memory, but for those `in_registers`."""
 
-    def __init__(self, costs: Costs, in_registers: Collection[Value] = ()) -> None:
+    def __init__(
+        self, costs: Costs, in_registers: Collection[Value] = (), carried: Sequence[Carried] = ()
+    ) -> None:
+        self._replaces = {each.following: each.value for each in carried}
         self._costs = costs
         self._in_registers = in_registers
 
@@ -33,9 +40,18 @@ class Packer:
         self, line: Sequence[Operation], needed: Collection[Value]
     ) -> tuple[list[Straight | Pack], float]:
         """The packs that save bytes, after whatever is left of `line`; and the size of it all."""
+        if not _may_reorder(line):
+            return [Straight([*line])], self.straight_bytes(line, needed)
+        finest, coarsest = _pieces(line, by_inputs=False), _pieces(line, by_inputs=True)
+        partings = [finest] if len(coarsest) in (1, len(finest)) else [finest, coarsest]
+        return min((self._packed(line, each, needed) for each in partings), key=itemgetter(1))
+
+    def _packed(
+        self, line: Sequence[Operation], pieces: list[_Lane], needed: Collection[Value]
+    ) -> tuple[list[Straight | Pack], float]:
         packs: list[Pack] = []
         total = 0.0
-        for kinds in _by_count(_alike(line)) if _may_reorder(line) else ():
+        for kinds in _by_count(_alike(pieces)):
             joined = [[op for lane in lanes for op in lane] for lanes in zip(*kinds, strict=True)]
             for lanes in [joined] if _can_loop(joined) else filter(_can_loop, kinds):
                 pack = Pack.of(lanes, needed)
@@ -44,9 +60,8 @@ class Packer:
                     total += size
         taken = {operation for pack in packs for operation in pack.line}
         rest = [operation for operation in line if operation not in taken]
-        return [*([Straight(rest)] if rest else []), *packs], total + self.straight_bytes(
-            rest, needed
-        )
+        total += self.straight_bytes(rest, needed)
+        return [Straight(rest), *packs] if rest else [*packs], total
 
     def _pack_bytes(self, pack: Pack) -> float:
         columns = pack.inputs + pack.outputs
@@ -55,7 +70,23 @@ class Packer:
         constants = [each for each in pack.operands if isinstance(each[0], Constant)]
         outputs = [column[0] for column in pack.outputs]
         size = self._bytes(pack.lanes[0], outputs, accesses, constants)
-        return size + (LOOP_STEPS + _POINTER_STEPS) * self._costs.copy.size
+        steps = LOOP_STEPS + _POINTER_STEPS + _COPYING_STEPS * self._overwrites_too_soon(pack)
+        # Lanes that read the same values cannot all step evenly.
+        readers = Counter(value for column in pack.inputs for value in column)
+        wired = sum(any(readers[value] > 1 for value in column) for column in pack.inputs)
+        return (
+            size + (steps + WIRING_STEPS * wired) * self._costs.copy.size + wired * len(pack.lanes)
+        )
+
+    def _overwrites_too_soon(self, pack: Pack) -> bool:
+        """Whether a lane makes the next value of a loop variable that another lane reads."""
+        writers = {
+            self._replaces.get(value): lane
+            for column in pack.outputs
+            for lane, value in enumerate(column)
+        }
+        reads = (each for column in pack.inputs for each in enumerate(column))
+        return any(writers.get(value, lane) != lane for lane, value in reads)
 
     def _bytes(
         self,
@@ -76,19 +107,18 @@ def _may_reorder(line: Sequence[Operation]) -> bool:
     return len(uses) == len({base for base, _ in uses})
 
 
-def _alike(line: Sequence[Operation]) -> list[list[_Lane]]:
-    """The independent pieces of `line` that have a like, in classes."""
+def _alike(pieces: list[_Lane]) -> list[list[_Lane]]:
+    """The pieces that have a like, in classes, all in the order of the first of their class."""
+    lengths = Counter(map(len, pieces))
     classes: dict[Hashable, list[_Lane]] = {}
-    for piece in _pieces(line):
+    orders: dict[Hashable, list[int]] = {}
+    for piece in (each for each in pieces if lengths[len(each)] > 1):
         signature, ordered = _canonical(piece)
-        classes.setdefault(signature, []).append(ordered)
-    places = {operation: index for index, operation in enumerate(line)}
-    found = []
-    for lanes in classes.values():
-        if len(lanes) > 1:
-            order = sorted(range(len(lanes[0])), key=[places[op] for op in lanes[0]].__getitem__)
-            found.append([[lane[index] for index in order] for lane in lanes])
-    return found
+        if signature not in orders:
+            places = {operation: index for index, operation in enumerate(ordered)}
+            orders[signature] = [places[operation] for operation in piece]
+        classes.setdefault(signature, []).append([ordered[at] for at in orders[signature]])
+    return [lanes for lanes in classes.values() if len(lanes) > 1]
 
 
 def _by_count(classes: list[list[_Lane]]) -> Iterator[list[list[_Lane]]]:
@@ -97,7 +127,8 @@ def _by_count(classes: list[list[_Lane]]) -> Iterator[list[list[_Lane]]]:
         yield [lanes for lanes in classes if len(lanes) == count]
 
 
-def _pieces(line: Sequence[Operation]) -> list[list[Operation]]:
+def _pieces(line: Sequence[Operation], by_inputs: bool) -> list[_Lane]:
+    """The parts of `line` that are independent and, if `by_inputs`, read different values."""
     parents = list(range(len(line)))
 
     def root(index: int) -> int:
@@ -110,6 +141,8 @@ def _pieces(line: Sequence[Operation]) -> list[list[Operation]]:
         for operand in operation.operands:
             if operand in makers:
                 parents[root(makers[operand])] = index
+            elif by_inputs and not isinstance(operand, Constant):
+                makers[operand] = index
         makers.update(dict.fromkeys(operation.results, index))
     pieces: dict[int, list[Operation]] = {}
     for index, operation in enumerate(line):

@@ -14,6 +14,7 @@ from lwcgen.generator.plan.lanes.packing import Packer
 from lwcgen.generator.plan.lanes.units import (
     Pack,
     Rounds,
+    Straight,
     Unit,
     every_unit,
     made_by,
@@ -49,6 +50,8 @@ def settle(units: list[Unit], costs: Costs) -> dict[Value, Tenant]:
         _merge(tenants, each.value, each.following)
     for each in (each for loop in loops for each in loop.in_memory):
         _merge(tenants, each.value, each.initial)
+    for straight in (unit for unit in every_unit(units) if isinstance(unit, Straight)):
+        _update_in_place(straight.line, tenants)
     _add_copies(units, tenants, Packer(costs))
     stays = _Timeline(units, tenants).stays
     for tenant in dict.fromkeys(tenants.values()):
@@ -79,6 +82,17 @@ def _merge(tenants: dict[Value, Tenant], one: Value, other: Value) -> None:
         kept.values += gone.values
         kept.stay = kept.stay | gone.stay
         tenants.update(dict.fromkeys(gone.values, kept))
+
+
+def _update_in_place(line: list[Operation], tenants: dict[Value, Tenant]) -> None:
+    """A cell that takes in a constant or a key stays among its neighbours."""
+    sources: dict[Value, set[Value]] = {}
+    for operation in line:
+        read = {v for each in operation.operands for v in sources.get(each, {each}) if v in tenants}
+        for result in operation.results:
+            sources[result] = read
+            if result in tenants and len(read) == 1:
+                _merge(tenants, result, *read)
 
 
 def _add_copies(units: list[Unit], tenants: dict[Value, Tenant], packer: Packer) -> None:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from lwcgen.generator.plan.ir import Buffer, Kind, Table, Value
 from lwcgen.generator.plan.lanes.units import Pack, stride_of
 
+WIRING_STEPS = 4  # instructions to fetch an index and use it
+
 Base = Buffer | Table
 
 
