@@ -1,5 +1,6 @@
 """Calls a library's functions on unknown bits, as a C program would."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lwcgen.toolchain.cpus.cpu import Cpu
@@ -9,21 +10,25 @@ from lwcgen.verify.logic import words
 from lwcgen.verify.logic.graph import Graph, Word
 from lwcgen.verify.processors.avr import Avr
 from lwcgen.verify.processors.drift import Drift
+from lwcgen.verify.processors.faults import VariesError
 from lwcgen.verify.processors.memory import Buffer, Memory
 from lwcgen.verify.processors.msp430 import Msp430
 from lwcgen.verify.processors.processor import Kept, Processor
 from lwcgen.verify.processors.thumb import CortexM0
 from lwcgen.verify.processors.thumb2 import CortexM3
+from lwcgen.verify.processors.thumb_dsp import CortexM4
 
+# By core, or else by architecture.
 PROCESSORS: dict[str, type[Processor]] = {
     "avr": Avr,
     "msp430": Msp430,
     "cortex-m0": CortexM0,
     "cortex-m3": CortexM3,
+    "cortex-m4": CortexM4,
 }
+KEY, BLOCK = "the key", "the block"  # the names of the unknown inputs
 _PAGE = 256
-_STACK_BYTES = 4096
-_STACK_ALIGNMENT = 8
+_STACK_ALIGNMENT = 16
 
 
 class Placement(NamedTuple):
@@ -39,20 +44,25 @@ class Argument(NamedTuple):
     offset: int
     contents: Word  # empty if it is uninitialised
     writable: bool
+    alignment: int = 1
 
 
 class Caller:
-    def __init__(self, graph: Graph, library: Library, part: Cpu, deadline: Deadline) -> None:
-        """`part` gives the sizes of the memories, and runs nothing."""
-        image = library.image
-        self.processor = PROCESSORS[image.platform.arch](graph, image, part.flash_bytes)
+    stack_bytes = 4096
+
+    def __init__(
+        self, processors: Sequence[Processor], library: Library, ram: int, deadline: Deadline
+    ) -> None:
+        """`ram` is the first address of RAM."""
+        self.processors = processors
+        self.processor = processors[0]  # the one in use
         self.kept: list[tuple[str, Kept]] = []  # by function, what is not plainly restored
         self.function = ""  # the one in progress
         self._library = library
         self._deadline = deadline
-        self._free_ram = max([part.ram.start, *(segment.stop for segment in image.static)])
-        self._expanded: dict[tuple[int, int, Placement], Word] = {}
-        self._drift = Drift(graph, 16) if isinstance(self.processor, Avr) else None
+        self._free_ram = max([ram, *(segment.stop for segment in library.image.static)])
+        self._expanded: dict[tuple[Processor, int, int, Placement], Word] = {}
+        self._drift = Drift(self.processor.graph, 16) if isinstance(self.processor, Avr) else None
 
     @property
     def placements(self) -> list[Placement]:
@@ -62,55 +72,74 @@ class Caller:
         aligned = self._library.manifest.api.aligned
         return [Placement(n) for n in range(1 if aligned else self.processor.word_alignment)]
 
-    def follow(self, route: Route, key: Word, block: Word, placement: Placement) -> Word:
-        """The block after the route's calls."""
+    def follow(self, route: Route, key: Word, block: Word, placement: Placement) -> list[Word]:
+        """Each block after the route's calls."""
         if isinstance(self.processor, Avr):
             self.processor.drift = self._drift if placement.drifts else None
-        arguments: list[Argument | int] = [
-            Argument("the block", len(block) // 8, placement.offset, block, writable=True)
-        ]
-        if route.baked:
-            arguments.append(self._library.address(route.baked))
-        elif route.schedule:
-            keys = self._expand(route.schedule, route.keys_type, key, placement)
-            arguments.append(self._keys(len(keys) // 8, keys, placement))
-        return self._call(route.function, arguments)
+        data = Argument(BLOCK, len(block) // 8, placement.offset, block, writable=True)
+        return [self._call(route.function, [data, *self._keys_for(route, key, placement)])]
+
+    def _keys_for(self, route: Route, key: Word, placement: Placement) -> list[Argument | int]:
+        if route.schedule is None:
+            return [self._library.address(route.baked)] if route.baked else []
+        keys = self._expand(route.schedule, route.keys_type, key, placement)
+        return [self._keys(len(keys) // 8, keys, placement)]
 
     def _expand(self, schedule: str, keys_type: str, key: Word, placement: Placement) -> Word:
         size = self._library.sizes[keys_type]
-        case = (self._library.address(schedule), size, placement)
+        case = (self.processor, self._library.address(schedule), size, placement)
         if case not in self._expanded:
-            source = Argument("the key", len(key) // 8, placement.offset, key, writable=False)
+            source = Argument(KEY, len(key) // 8, placement.offset, key, writable=False)
             self._expanded[case] = self._call(schedule, [source, self._keys(size, (), placement)])
         return self._expanded[case]
 
     def _keys(self, size: int, contents: Word, placement: Placement) -> Argument:
-        """An expanded key is aligned to a word, and to no more."""
-        alignment = self.processor.word_alignment
+        """An expanded key is aligned as its type is, and no more."""
+        alignment = self._library.keys_alignment
         offset = (placement.offset // alignment + 1) * alignment
-        return Argument("the expanded key", size, offset, contents, writable=not contents)
+        return Argument("the expanded key", size, offset, contents, not contents, alignment)
 
     def _call(self, function: str, arguments: list[Argument | int]) -> Word:
-        """Returns the contents of the one writable argument. A number is an address in flash."""
+        """Returns the contents of the one writable argument. A number is passed as it is."""
         self.function = function
         processor = self.processor
         # An expanded key is read at another address than it was written, so it holds no pointer.
         free = self._free_ram + (_PAGE if function.endswith("_schedule") else 0)
-        buffers, pointers = {}, []
+        buffers, pointers = [], []
         for argument in arguments:
             if isinstance(argument, int):
                 pointers.append(words.constant(argument, len(processor.pointer(0))))
                 continue
             start = (free // _PAGE + 1) * _PAGE + argument.offset
             free = start + argument.size
-            buffers[argument] = Buffer(argument.name, range(start, free), argument.writable)
+            buffers.append(
+                Buffer(argument.name, range(start, free), argument.writable, argument.alignment)
+            )
             pointers.append(processor.pointer(start))
         floor = (free // _STACK_ALIGNMENT + 2) * _STACK_ALIGNMENT
-        memory = Memory(processor.graph, [*buffers.values()], range(floor, floor + _STACK_BYTES))
-        for argument, buffer in buffers.items():
+        memory = Memory(processor.graph, buffers, range(floor, floor + self.stack_bytes))
+        given = (argument for argument in arguments if isinstance(argument, Argument))
+        for argument, buffer in zip(given, buffers, strict=True):
             memory.fill(buffer.addresses.start, argument.contents)
         processor.prepare(memory)
         kept = processor.call(self._library.address(function), pointers, self._deadline)
         self.kept += [(function, item) for item in kept if item.actual != item.expected]
-        (output,) = (buffer.addresses for buffer in buffers.values() if buffer.writable)
+        if self._library.scrubs:
+            _require_no_secret(processor)
+        (output,) = (buffer.addresses for buffer in buffers if buffer.writable)
         return memory.load(output.start, len(output))
+
+
+def _require_no_secret(processor: Processor) -> None:
+    for name, word in processor.leftovers().items():
+        if {KEY, BLOCK}.intersection(processor.graph.sources(word)):
+            raise VariesError(f"what is left in {name}", word)
+
+
+def caller_for(graph: Graph, library: Library, part: Cpu, deadline: Deadline) -> Caller:
+    """`part` gives the sizes of the memories, and runs nothing."""
+    image = library.image
+    model = PROCESSORS.get(image.platform.core) or PROCESSORS[image.platform.arch]
+    processor = model(graph, image, part.flash_bytes)
+    processor.reserve(library.reserved)
+    return Caller([processor], library, part.ram.start, deadline)

@@ -1,30 +1,33 @@
 """The proof of one library: evaluate the spec, execute the code, and compare the two."""
 
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 from functools import reduce
 from typing import NamedTuple
 
 from lwcgen.toolchain.simulator import Simulator
-from lwcgen.verify.calls import Caller, Placement
-from lwcgen.verify.library import Library, Route
+from lwcgen.verify.calls import BLOCK, KEY, Caller, Placement, caller_for
+from lwcgen.verify.library import Route
 from lwcgen.verify.limits import Deadline, UndecidedError
 from lwcgen.verify.logic import words
 from lwcgen.verify.logic.graph import Graph, Word
+from lwcgen.verify.logic.lanes import LaneGraph
 from lwcgen.verify.processors.drift import DISTANCE, PlacementError
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError, VariesError
 from lwcgen.verify.prover.equivalence import Equivalence
 from lwcgen.verify.prover.witness import Witness, find_witness
 from lwcgen.verify.rig import Counterexample, Input, Rig
 from lwcgen.verify.spec import SymbolicSpec
+from lwcgen.verify.x86.calls import X86Caller
 
-_INPUTS = ("the key", "the block", DISTANCE)  # every other unknown is uninitialised
+_INPUTS = (KEY, BLOCK, DISTANCE)  # every other unknown is uninitialised
 
 
 class Verdict(Enum):
-    PROVED = 0  # the values are exit statuses
-    COUNTEREXAMPLE = 1
-    UNKNOWN = 3
+    PROVED = auto()
+    TESTED = auto()  # what is never proved, and has passed its tests
+    COUNTEREXAMPLE = auto()
+    UNKNOWN = auto()
 
 
 @dataclass(slots=True)
@@ -53,32 +56,35 @@ class _Refutation(NamedTuple):
     must_replay: bool = False  # the simulator is sure to see it, unless the proof is mistaken
 
 
-def prove(library: Library, simulator: Simulator, deadline: Deadline) -> Proof:
-    """The simulator only replays counterexamples; PROVED owes nothing to it."""
+def prove(rig: Rig, deadline: Deadline) -> Proof:
+    """The rig only replays counterexamples; PROVED owes nothing to it."""
     proof = Proof()
     try:
-        _Prover(library, simulator, deadline, proof).decide()
+        _Prover(rig, deadline, proof).decide()
     except UndecidedError as error:
         proof.reason = str(error)
     return proof
 
 
 class _Prover:
-    def __init__(
-        self, library: Library, simulator: Simulator, deadline: Deadline, proof: Proof
-    ) -> None:
-        self._library, self._simulator, self._deadline = library, simulator, deadline
-        self._proof = proof
-        self._graph = graph = Graph()
+    def __init__(self, rig: Rig, deadline: Deadline, proof: Proof) -> None:
+        self._rig, self._deadline, self._proof = rig, deadline, proof
+        self._library = library = rig.library
+        self._graph = graph = LaneGraph([KEY, BLOCK]) if library.levels else Graph()
         cipher, baked = library.cipher, library.baked_key
-        self._key = (
-            words.from_bytes(baked) if baked else graph.unknown("the key", 8 * cipher.key_bytes)
-        )
-        self._plain = graph.unknown("the block", 8 * cipher.block_bytes)
+        self._key = words.from_bytes(baked) if baked else graph.unknown(KEY, 8 * cipher.key_bytes)
+        self._plain = graph.unknown(BLOCK, 8 * cipher.block_bytes)
         spec = SymbolicSpec(graph, cipher, self._key)
         self._encrypted = spec.run(cipher.encryption, self._plain)
         self._equivalence = Equivalence(graph, spec.steps, self._key, deadline)
-        self._caller = Caller(graph, library, simulator.cpu, deadline)
+        self._caller = self._make_caller()
+
+    def _make_caller(self) -> Caller:
+        graph, runner = self._graph, self._rig.runner
+        if isinstance(graph, LaneGraph):
+            return X86Caller(graph, self._library, self._deadline)
+        assert isinstance(runner, Simulator)
+        return caller_for(graph, self._library, runner.cpu, self._deadline)
 
     def decide(self) -> None:
         try:
@@ -89,8 +95,9 @@ class _Prover:
             if refutation is None:
                 raise UndecidedError(reason) from None
         finally:
-            self._proof.instructions = self._caller.processor.executed
-            self._proof.lookups = self._caller.processor.lookups
+            for processor in self._caller.processors:
+                self._proof.instructions += processor.executed
+                self._proof.lookups |= processor.lookups
             self._proof.lemmas = self._equivalence.lemmas
         if refutation is None:
             self._proof.verdict = Verdict.PROVED
@@ -121,9 +128,9 @@ class _Prover:
         if route.inverts:
             given, expected = expected, given
         self._caller.kept.clear()
-        result = self._caller.follow(route, self._key, given, placement)
+        results = self._caller.follow(route, self._key, given, placement)
         return [
-            _Claim(route, placement, result, expected, ""),
+            *(_Claim(route, placement, result, expected, "") for result in results),
             *(
                 _Claim(route, placement, actual, before, f"{function} does not restore {name}")
                 for function, (name, actual, before) in self._caller.kept
@@ -154,23 +161,22 @@ class _Prover:
         second = find_witness(graph, reduce(graph.or_, changed), self._key, self._deadline)
         if second is None:
             raise UndecidedError(f"{what} could not be shown to be the same in every call")
-        stale = self._uninitialised(word)
-        cause = f"what was left in {', '.join(stale)}" if stale else "the key or the data"
+        cause = "the key or the data"
+        if not {KEY, BLOCK}.intersection(graph.sources(word)):
+            cause = f"what was left in {', '.join(self._uninitialised(word))}"
         return _Refutation(f"{what} depends on {cause}", route, placement, [first, second])
 
     def _uninitialised(self, word: Word) -> list[str]:
-        names = (self._graph.variables.get(node) for node in self._graph.cone(word))
-        return list(dict.fromkeys(name for name in names if name and name not in _INPUTS))
+        return [name for name in self._graph.sources(word) if name not in _INPUTS]
 
     def _at_instruction(self, error: Exception) -> str:
         return f"in {self._caller.function}, {self._caller.processor.place} {error}"
 
     def _report(self, refutation: _Refutation) -> None:
         inputs = [Input(w.octets(self._key), w.octets(self._plain)) for w in refutation.witnesses]
-        rig = Rig(self._library, self._simulator)
-        counterexample = rig.replay(refutation.route, inputs, refutation.placement.offset)
+        counterexample = self._rig.replay(refutation.route, inputs, refutation.placement.offset)
         if refutation.must_replay and not counterexample.reproduced:
-            raise UndecidedError(f"{refutation.reason} in the proof, but not on the simulator")
+            raise UndecidedError(f"{refutation.reason} in the proof, but not {self._rig.where}")
         self._proof.verdict = Verdict.COUNTEREXAMPLE
         self._proof.reason = refutation.reason
         self._proof.counterexample = counterexample

@@ -15,6 +15,7 @@ FORMAT = "lwcgen-verification"
 VERSION = 1
 _COLUMNS = 100
 _INDENT = 12
+_EXIT_STATUSES = {Verdict.COUNTEREXAMPLE: 1, Verdict.UNKNOWN: 3}
 
 _PROPERTIES = (
     "no branch depends on the key or the data",
@@ -32,7 +33,7 @@ _TRUSTED = (
 @dataclass(frozen=True, slots=True)
 class Report:
     manifest: Manifest
-    library: Library | None  # None if it cannot be built here
+    library: Library | None  # None for hardware, and if it cannot be built here
     proof: Proof
     tests: Tests
     notes: Sequence[str]
@@ -60,20 +61,28 @@ class Report:
             return []
         api = self.manifest.api
         inputs = "keys and blocks" if api.key_bytes and not api.baked_key else "blocks"
-        claims = [
-            f"{route} {'inverts' if route.inverts else 'equals'} the spec's `encrypt`, "
-            f"for all {inputs}"
-            for route in self.library.routes
-        ]
-        return [*claims, *_PROPERTIES]
+        cases: dict[str, list[str]] = {}
+        for route in self.library.routes:
+            verb = "inverts" if route.inverts else "equals"
+            claim = f"{route.calls} {verb} the spec's `encrypt`, for all {inputs}"
+            cases.setdefault(claim, []).extend(filter(None, [route.case]))
+        claims = [f"{claim} ({', '.join(own)})" if own else claim for claim, own in cases.items()]
+        claims += _PROPERTIES
+        if self.library.reserved:
+            claims.append(f"no instruction uses {' or '.join(self.library.reserved)}")
+        if self.library.scrubs:
+            secrets = "the data" if api.baked_key else "the key or the data"
+            claims.append(f"no register, flag or dead byte of stack is left to depend on {secrets}")
+        return claims
 
     @property
     def build(self) -> str:
         if self.library is None:
             return ""
         platform = self.library.image.platform
+        name = self.manifest.target.arch if self.library.levels else platform.name
         compiler = f"{platform.compiler.name} {platform.compiler.version()}"
-        return f"for {platform.name} by {compiler}, with {shlex.join(self.library.flags)}"
+        return f"for {name} by {compiler}, with {shlex.join(self.library.flags)}"
 
     def as_document(self) -> dict[str, object]:
         counterexample = self.counterexample
@@ -88,7 +97,7 @@ class Report:
             "instructions": self.proof.instructions,
             "lemmas": self.proof.lemmas,
             "secret_lookups": self.proof.lookups,
-            "trusted": list(_TRUSTED),
+            "trusted": [] if self.library is None else list(_TRUSTED),
             "tested": self.tests.runs,
             "test_failure": self.tests.failure or None,
             "notes": list(self.notes),
@@ -113,11 +122,11 @@ class Report:
         yield "reason", [self.reason]
         if counterexample := self.counterexample:
             for run in counterexample.runs:
-                yield from _run_sections(run)
+                yield from _run_sections(run, tests.where)
             if not counterexample.reproduced:
                 yield (
                     "",
-                    ["the proof shows this fault, but the simulator's run does not"],
+                    ["the proof shows this fault, but the replay does not"],
                 )
         yield "built", [self.build]
         yield "proved", self.proved
@@ -132,13 +141,13 @@ class Report:
         if tests.runs:
             runs = ", ".join(f"{what} ({count})" for what, count in tests.runs.items())
             failure = tests.failure if tests.failure != self.reason else ""
-            yield "tested", [f"on the simulator, which proves nothing: {runs}", failure]
+            yield "tested", [f"{tests.where}, which proves nothing: {runs}", failure]
         yield "note", self.notes
 
 
 def exit_status(reports: Sequence[Report]) -> int:
     """A counterexample outweighs an open question."""
-    return min((report.verdict.value for report in reports if report.verdict.value), default=0)
+    return min(filter(None, (_EXIT_STATUSES.get(report.verdict) for report in reports)), default=0)
 
 
 def as_document(reports: Sequence[Report]) -> dict[str, object]:
@@ -155,15 +164,16 @@ def _lookups(tables: dict[str, str]) -> list[str]:
     ]
 
 
-def _run_sections(run: Run) -> Iterator[tuple[str, Sequence[str]]]:
+def _run_sections(run: Run, where: str) -> Iterator[tuple[str, Sequence[str]]]:
     moved = f" (at offset {run.offset})" if run.offset else ""
     yield "key", ["the baked one" if run.key is None else run.key.hex()]
     yield "block", [run.block.hex() + moved]
     yield "expected", [run.expected.hex()]
     if run.result is None:
-        yield "replayed", [f"the simulator stops: {run.error}"]
+        yield "replayed", [f"it stops {where}: {run.error}"]
     else:
-        yield "replayed", [f"{run.result.hex()} on the simulator, in {run.cycles:,} cycles"]
+        cycles = "" if run.cycles is None else f", in {run.cycles:,} cycles"
+        yield "replayed", [f"{run.result.hex()} {where}{cycles}"]
 
 
 def _counterexample_document(counterexample: Counterexample) -> dict[str, object]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from lwcgen.toolchain.cpus.cpu import SimulationError
-from lwcgen.toolchain.simulator import BUFFER_ALIGNMENT, Argument, Buffer, Simulator
+from lwcgen.toolchain.simulator import BUFFER_ALIGNMENT, Argument, Buffer, Result, Simulator
 from lwcgen.verify.library import Library, Route
 
 _PAGE = 256
@@ -44,14 +44,25 @@ class Counterexample:
         return any(run.failed or run.cycles != self.runs[0].cycles for run in self.runs)
 
 
+class Runner(Protocol):
+    def call(self, function: str, *arguments: Argument) -> Result: ...
+
+
 class Rig:
-    def __init__(self, library: Library, simulator: Simulator) -> None:
+    where = "on the simulator"
+
+    def __init__(self, library: Library, runner: Runner) -> None:
         self.library = library
-        self._simulator = simulator
+        self.runner = runner
         self._cycles = 0
 
+    @property
+    def routes(self) -> list[Route]:
+        """Those that can be run here."""
+        return self.library.routes
+
     def call(self, function: str, *arguments: Argument) -> int:
-        result = self._simulator.call(self.library.manifest.symbol(function), *arguments)
+        result = self.runner.call(self.library.manifest.symbol(function), *arguments)
         self._cycles += result.cycles or 0
         return result.returned
 
@@ -68,22 +79,26 @@ class Rig:
         if route.inverts:
             block, expected = expected, block
         shown = None if route.baked else given.key
-        buffer = Buffer(block, offset)
         self._cycles = 0
         try:
-            self.call(route.function, buffer, *self.expand(route, given.key, offset))
+            result = self._apply(route, given.key, Buffer(block, offset), expected)
         except SimulationError as error:
             return Run(shown, block, offset, expected, error=str(error))
-        return Run(shown, block, offset, expected, buffer.contents, self._cycles)
+        return Run(shown, block, offset, expected, result, self._cycles)
 
     def replay(self, route: Route, inputs: Sequence[Input], offset: int) -> Counterexample:
         """An offset beyond any alignment stands for a place in a page, which has to be found."""
         aligned = self._replay(route, inputs, offset % BUFFER_ALIGNMENT)
-        room = min(_PAGE, len(self._simulator.cpu.ram) // 8)
         if aligned.reproduced or offset < BUFFER_ALIGNMENT:
             return aligned
+        assert isinstance(self.runner, Simulator)
+        room = min(_PAGE, len(self.runner.cpu.ram) // 8)
         attempts = (self._replay(route, inputs, other) for other in range(room))
         return next((attempt for attempt in attempts if attempt.reproduced), aligned)
+
+    def _apply(self, route: Route, key: bytes, block: Buffer, expected: bytes) -> bytes:
+        self.call(route.function, block, *self.expand(route, key, block.offset))
+        return block.contents
 
     def _replay(self, route: Route, inputs: Sequence[Input], offset: int) -> Counterexample:
         return Counterexample(route, [self.run(route, given, offset) for given in inputs])

@@ -18,8 +18,6 @@ from hypothesis.errors import NoSuchExample
 
 from lwcgen.toolchain.cpus.cpu import SimulationError
 from lwcgen.toolchain.simulator import Buffer
-from lwcgen.verify.calls import PROCESSORS
-from lwcgen.verify.library import Route
 from lwcgen.verify.limits import Deadline
 from lwcgen.verify.rig import Counterexample, Input, Rig
 
@@ -40,6 +38,7 @@ class Message(NamedTuple):
 
 @dataclass(slots=True)
 class Tests:
+    where: str = "on the simulator"
     runs: dict[str, int] = field(default_factory=dict)  # by what was tested
     failure: str = ""
     counterexample: Counterexample | None = None
@@ -73,7 +72,7 @@ def _octets(size: int) -> st.SearchStrategy[bytes]:
 
 class _Tester:
     def __init__(self, rig: Rig, deadline: Deadline) -> None:
-        self.tests = Tests()
+        self.tests = Tests(rig.where)
         self._rig = rig
         self._deadline = deadline
         self._library = library = rig.library
@@ -81,7 +80,7 @@ class _Tester:
         baked = library.baked_key
         self._keys = st.just(baked) if baked else _octets(self._cipher.key_bytes)
         self._blocks = _octets(self._cipher.block_bytes)
-        alignment = PROCESSORS[library.image.platform.arch].word_alignment
+        alignment = library.image.platform.word_bytes
         self._offsets = st.integers(0, 0 if library.manifest.api.aligned else alignment - 1)
 
     def vectors(self) -> None:
@@ -115,7 +114,7 @@ class _Tester:
                     self.tests.failure = f"{mode} {complaint(message)}, {self._describe(message)}"
 
     def selftest(self) -> None:
-        if self._library.manifest.symbol("selftest") in self._library.image.symbols:
+        if self._library.has("selftest"):
             self._count("selftest")
             if complaint := _complaint(self._rig.call, "selftest"):
                 self.tests.failure = f"selftest fails: {complaint}"
@@ -151,17 +150,14 @@ class _Tester:
 
     def _compare(self, case: tuple[Input, int], record: bool = False) -> bool:
         """True if some route goes wrong."""
-        for route in self._library.routes:
+        for route in self._rig.routes:
             run = self._rig.run(route, *case)
             if run.failed:
                 if record:
-                    self.tests.failure = f"{route} goes wrong on the simulator"
+                    self.tests.failure = f"{route} goes wrong {self.tests.where}"
                     self.tests.counterexample = Counterexample(route, [run])
                 return True
         return False
-
-    def _route(self, function: str) -> Route:
-        return next(route for route in self._library.routes if route.function == function)
 
     def _chain(self, message: Message) -> list[bytes]:
         """CBC by the interpreter: the ciphertext of each part."""
@@ -169,7 +165,7 @@ class _Tester:
         for part in message.parts:
             parts.append(b"")
             for start in range(0, len(part), size):
-                previous = self._cipher.encrypt(message.key, _xor(part[start:], previous))
+                previous = self._cipher.encrypt(message.key, xor(part[start:], previous))
                 parts[-1] += previous
         return parts
 
@@ -180,7 +176,7 @@ class _Tester:
         return self._cbc("decrypt", message, self._chain(message), message.parts)
 
     def _cbc(self, function: str, message: Message, given: list[bytes], wanted: list[bytes]) -> str:
-        keys = self._rig.expand(self._route(function), message.key)
+        keys = self._rig.expand(self._library.route(function), message.key)
         iv, size = Buffer(message.start, message.offset), self._cipher.block_bytes
         buffers = [Buffer(part, message.offset) for part in given]
         for data in buffers:
@@ -193,13 +189,13 @@ class _Tester:
         first = int.from_bytes(message.start, "big")
         counters = ((first + n) % 256**size for n in range(len(plain) // size + 1))
         stream = b"".join(self._cipher.encrypt(message.key, n.to_bytes(size)) for n in counters)
-        keys = self._rig.expand(self._route("encrypt"), message.key)
+        keys = self._rig.expand(self._library.route("encrypt"), message.key)
         state = Buffer(b"\xa5" * self._library.sizes["ctr"])
         self._rig.call("ctr_start", state, Buffer(message.start, message.offset, writable=False))
         buffers = [Buffer(part, message.offset) for part in message.parts]
         for data in buffers:
             self._rig.call("ctr_xor", data, len(data.contents), state, *keys)
-        return _mismatch(buffers, _xor(plain, stream))
+        return _mismatch(buffers, xor(plain, stream))
 
     def _describe(self, message: Message) -> str:
         key = "the baked key" if self._library.baked_key else f"the key {message.key.hex()}"
@@ -219,6 +215,6 @@ def _mismatch(buffers: list[Buffer], expected: bytes, verb: str = "gives") -> st
     return "" if result == expected else f"{verb} {result.hex()} and not {expected.hex()}"
 
 
-def _xor(a: bytes, b: bytes) -> bytes:
+def xor(a: bytes, b: bytes) -> bytes:
     """As long as the shorter one."""
     return bytes(x ^ y for x, y in zip(a, b, strict=False))

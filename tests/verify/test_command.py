@@ -103,8 +103,8 @@ def test_every_library_of_a_folder_is_checked_and_a_changed_spec_is_noted(tmp_pa
     emit(tmp_path / "out", spec, prefix="two", arch="x86-64", only="encrypt")
     spec.write_text(TOY.replace("<<< 5", "<<< 6"))
     status, text = verify(tmp_path / "out", "--cflags=-O1")
-    assert status == 3
-    assert re.findall(r"^\w+: \w+", text, re.MULTILINE) == ["one: PROVED", "two: UNKNOWN"]
+    assert status == 0
+    assert re.findall(r"^\w+: \w+", text, re.MULTILINE) == ["one: PROVED", "two: PROVED"]
     assert "with -O2 -O1" in text
     assert "../toy.lwc has changed" in text
 

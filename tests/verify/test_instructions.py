@@ -20,7 +20,7 @@ from lwcgen.verify.limits import Deadline
 from lwcgen.verify.logic import words
 from lwcgen.verify.logic.graph import Graph
 from lwcgen.verify.logic.simulation import Simulation
-from lwcgen.verify.processors import memory, processor
+from lwcgen.verify.processors import memory, processor, thumb_dsp
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError, VariesError
 
 DATA_BYTES = 384
@@ -74,6 +74,7 @@ FRAMES = {
     "cortex-m0": THUMB,
     "cortex-m3": THUMB._replace(guards=tuple(f".short {0xBF08 | c << 4}" for c in range(14))),
 }
+FRAMES["cortex-m4"] = FRAMES["cortex-m3"]
 # Random operands never make these return, so they get one chosen instance each.
 CHOSEN = {
     "ret": "rcall 1f\nrjmp 2f\n1: swap r9\nret\n2:",
@@ -218,6 +219,9 @@ def test_the_model_agrees_with_the_simulator(arch, wanted, tmp_path, monkeypatch
     monkeypatch.setattr(memory, "_WIDEST_INDEX", 4)
     frame, source = FRAMES[arch], random.Random(wanted)
     encodings = PROCESSORS[arch].instructions.encodings
+    platform = platform_for(arch.replace("m4", "m3"), arch if arch == "cortex-m4" else None)
+    if arch == "cortex-m4":
+        encodings = thumb_dsp.encoded.encodings
     agreed = Counter()
     for _ in range(0, wanted, 4):
         cases, quota = [], {}
@@ -234,7 +238,7 @@ def test_the_model_agrees_with_the_simulator(arch, wanted, tmp_path, monkeypatch
             for n, (_, text) in enumerate(cases)
         ]
         (tmp_path / "cases.S").write_text("\n".join([".text", frame.header, *lines, ""]))
-        with Simulator(build([tmp_path / "cases.S"], platform_for(arch))) as simulator:
+        with Simulator(build([tmp_path / "cases.S"], platform)) as simulator:
             bench = Bench(arch, simulator, source)
             for n, (encoding, text) in enumerate(cases):
                 try:

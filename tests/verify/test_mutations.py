@@ -89,8 +89,8 @@ def proof_of(folder, compare=0):
     library, source = build_library(folder, manifest, None), random.Random(1)
     sizes = (library.cipher.key_bytes, library.cipher.block_bytes)
     with Simulator(library.image, cycle_limit=50_000) as simulator:
-        proof = prove(library, simulator, Deadline())
         rig = Rig(library, simulator)
+        proof = prove(rig, Deadline())
         runs = (
             rig.run(route, Input(*map(source.randbytes, sizes)), offset % 4)
             for offset in range(compare)

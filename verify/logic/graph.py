@@ -5,7 +5,7 @@ and 1 are the constants. Operands are always older than their users.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 
 from lwcgen.verify.logic.tables import Table, ones
@@ -92,6 +92,10 @@ class Graph:
             return self.and_(condition ^ 1, then ^ otherwise) ^ then
         return self._gate(Kind.MUX, (condition, then, otherwise))
 
+    def bitwise(self, gate: Callable[[Bit, Bit], Bit], a: Word, b: Word) -> Word:
+        """One of this graph's gates, on each pair of bits."""
+        return tuple(map(gate, a, b))
+
     def lookup(self, table: Table, index: Word) -> Word:
         if max(index, default=0) < 2:
             entry = sum(bit << position for position, bit in enumerate(index))
@@ -112,6 +116,10 @@ class Graph:
                     seen.add(operand >> 1)
                     pending.append(operand >> 1)
         return sorted(seen)
+
+    def sources(self, bits: Iterable[Bit]) -> list[str]:
+        """The names of the unknown words that `bits` are built from."""
+        return list(dict.fromkeys(filter(None, map(self.variables.get, self.cone(bits)))))
 
     def factors(self, bit: Bit) -> Word:
         """Bits that are set whenever `bit` is."""

@@ -1,7 +1,8 @@
 """Arithmetic on words of bits, shared by the spec's evaluation and the processors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial, reduce
+from itertools import chain
 from typing import NamedTuple
 
 from lwcgen.verify.logic.graph import Bit, Graph, Word
@@ -47,6 +48,10 @@ def shift_right(word: Word, amount: int, fill: Bit = 0) -> Word:
     return extend(word[amount:], len(word), fill)
 
 
+def shift_right_signed(word: Word, amount: int) -> Word:
+    return shift_right(word, amount, word[-1])
+
+
 def rotate_right(word: Word, amount: int) -> Word:
     amount %= len(word)
     return word[amount:] + word[:amount]
@@ -60,16 +65,20 @@ def split(word: Word, width: int) -> list[Word]:
     return [word[low : low + width] for low in range(0, len(word), width)]
 
 
+def join(parts: Iterable[Word]) -> Word:
+    return tuple(chain.from_iterable(parts))
+
+
 def xor(graph: Graph, a: Word, b: Word) -> Word:
-    return tuple(map(graph.xor, a, b))
+    return graph.bitwise(graph.xor, a, b)
 
 
 def and_(graph: Graph, a: Word, b: Word) -> Word:
-    return tuple(map(graph.and_, a, b))
+    return graph.bitwise(graph.and_, a, b)
 
 
 def or_(graph: Graph, a: Word, b: Word) -> Word:
-    return tuple(map(graph.or_, a, b))
+    return graph.bitwise(graph.or_, a, b)
 
 
 def choose(graph: Graph, condition: Bit, then: Word, otherwise: Word) -> Word:

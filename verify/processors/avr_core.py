@@ -6,13 +6,13 @@ from lwcgen.verify.logic.graph import Bit, Graph, Word
 from lwcgen.verify.processors.drift import Drift
 from lwcgen.verify.processors.faults import FaultError
 from lwcgen.verify.processors.memory import Memory, read_constant
-from lwcgen.verify.processors.processor import Processor
+from lwcgen.verify.processors.processor import Processor, numbered
 
 SREG_BITS = "CZNVSHTI"
 
 
 class AvrCore(Processor):
-    register_count = 32
+    register_names = numbered(32)
     flag_names = SREG_BITS.replace("Z", "")
     word_alignment = 1
 
@@ -39,7 +39,7 @@ class AvrCore(Processor):
         return self.registers[low] + self.registers[low + 1]
 
     def set_pair(self, low: int, word: Word) -> None:
-        self.registers[low : low + 2] = word[:8], word[8:16]
+        self.registers[low], self.registers[low + 1] = word[:8], word[8:16]
 
     def set_flag(self, name: str, bit: Bit) -> None:
         if name == "Z":

@@ -8,7 +8,7 @@ from lwcgen.verify.logic import words
 from lwcgen.verify.logic.graph import Bit, Word
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError
 from lwcgen.verify.processors.memory import Memory
-from lwcgen.verify.processors.processor import Processor
+from lwcgen.verify.processors.processor import Processor, numbered
 
 SP, LR, PC = 13, 14, 15
 LSL, LSR, ASR, ROR = range(4)
@@ -26,7 +26,7 @@ def require_predictable(condition: bool) -> None:
 
 
 class CortexM(Processor):
-    register_count = 15
+    register_names = numbered(15)
     flag_names = "CNV"
     word_alignment = 4
     unaligned_access: ClassVar[bool]

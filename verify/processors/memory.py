@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lwcgen.verify.logic import words
 from lwcgen.verify.logic.cuts import cuts
-from lwcgen.verify.logic.graph import Graph, Word
+from lwcgen.verify.logic.graph import Bit, Graph, Word
 from lwcgen.verify.logic.tables import Table, numbers_of
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError
 from lwcgen.verify.processors.program import Constants
@@ -20,6 +20,7 @@ class Buffer(NamedTuple):
     name: str
     addresses: range
     writable: bool
+    alignment: int = 1  # what its type promises
 
 
 class Memory:
@@ -31,6 +32,7 @@ class Memory:
         self._buffers = buffers
         self._in_use = range(stack.stop, stack.stop)
         self._bytes: dict[int, Word] = {}
+        self._abandoned: dict[int, Word] = {}  # what the stack held when it gave bytes up
 
     def fill(self, address: int, word: Word) -> None:
         """Writes as the caller may: anywhere."""
@@ -41,22 +43,34 @@ class Memory:
         if not self.stack.start <= lowest <= self.stack.stop:
             raise FaultError("moves the stack pointer out of the function's own stack")
         for address in range(self._in_use.start, lowest):
-            self._bytes.pop(address, None)
+            if address in self._bytes:
+                self._abandoned[address] = self._bytes.pop(address)
         self._in_use = range(lowest, self.stack.stop)
 
+    def dead_stack(self) -> Word:
+        """What a later call would find on the stack."""
+        left = {at: byte for at, byte in self._bytes.items() if at in self.stack}
+        return words.join((self._abandoned | left).values())
+
     def load(self, address: int, size: int) -> Word:
-        word: Word = ()
+        word: list[Bit] = []
         for at in range(address, address + size):
             if at not in self._bytes:
                 self._bytes[at] = self._graph.unknown(self._owner(at, "reads").name, 8)
             word += self._bytes[at]
-        return word
+        return tuple(word)
 
     def store(self, address: int, word: Word) -> None:
         for at in range(address, address + len(word) // 8):
             if at not in self._in_use and not (owner := self._owner(at, "writes")).writable:
                 raise FaultError(f"writes to {owner.name}, which is const")
         self.fill(address, word)
+
+    def require_promised(self, address: int, alignment: int) -> None:
+        """An access that is aligned here may not be wherever else the caller puts the buffer."""
+        for buffer in self._buffers:
+            if address in buffer.addresses and buffer.alignment < alignment:
+                raise FaultError(f"makes a misaligned access, unless {buffer.name} is aligned")
 
     def _owner(self, address: int, verb: str) -> Buffer:
         if address in self._in_use:

@@ -9,7 +9,7 @@ from lwcgen.verify.logic.graph import Bit, Word
 from lwcgen.verify.processors.encoding import InstructionSet, signed
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError
 from lwcgen.verify.processors.memory import Memory
-from lwcgen.verify.processors.processor import Processor
+from lwcgen.verify.processors.processor import Processor, numbered
 
 encoded = InstructionSet()
 
@@ -31,7 +31,7 @@ class Operand(NamedTuple):
 
 class Msp430(Processor):
     instructions = encoded
-    register_count = 16
+    register_names = numbered(16)
     flag_names = "CNVI"
     word_alignment = 2
 
@@ -115,6 +115,9 @@ class Msp430(Processor):
     def set_logic_flags(self, result: Word, overflow: Bit = 0) -> None:
         self.set_result_flags(result)
         self.flags.update(C=_NOT_ZERO, V=overflow)
+
+    def leftovers(self) -> dict[str, Word]:
+        return super().leftovers() | {"r2": self.register(SR)}
 
     def _enter(self) -> None:
         self.push(self.pointer(self.home))

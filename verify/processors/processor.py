@@ -15,6 +15,7 @@ from lwcgen.verify.processors.encoding import InstructionSet
 from lwcgen.verify.processors.faults import FaultError, UnsupportedError, VariesError
 from lwcgen.verify.processors.memory import Memory, look_up, read_constant
 from lwcgen.verify.processors.program import Constants, read_program
+from lwcgen.verify.processors.registers import ReservingRegisters
 
 _MOST_INSTRUCTIONS = 5_000_000
 _MOST_NODES = 6_000_000
@@ -35,9 +36,13 @@ class Kept(NamedTuple):
     expected: Word
 
 
+def numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"r{number}" for number in range(count))
+
+
 class Processor(ABC):
     instructions: ClassVar[InstructionSet]
-    register_count: ClassVar[int]
+    register_names: ClassVar[tuple[str, ...]]
     flag_names: ClassVar[str]
     word_alignment: ClassVar[int]
 
@@ -57,6 +62,7 @@ class Processor(ABC):
         self.guard: Bit = 1  # the unknown condition under which it takes effect, or 1
         self.executed = 0
         self.lookups: dict[str, str] = {}  # each secret-indexed load, and its table
+        self._reserved: dict[int, str] = {}
         self._decoded: dict[int, Instruction] = {}
         self._arms_condition: Bit = 0
         self._arms: dict[Word, tuple[Word, Word]] = {}  # what a word is if that is set, and if not
@@ -69,13 +75,16 @@ class Processor(ABC):
     def _state(self) -> dict[str, Word]:
         """By name, what a function must restore besides the preserved registers."""
 
+    def reserve(self, names: Sequence[str]) -> None:
+        self._reserved = {n: name for n, name in enumerate(self.register_names) if name in names}
+
     def prepare(self, memory: Memory) -> None:
         """Forgets all that the last call left."""
         self.memory = memory
         self.adder = Adder(self.graph)
         self._arms_condition = 0
         bits = self.convention.register_bits
-        self.registers = [self.graph.unknown(f"r{n}", bits) for n in range(self.register_count)]
+        self._set_registers([self.graph.unknown(name, bits) for name in self.register_names])
         self.flags = {name: self.graph.unknown(f"flag {name}", 1)[0] for name in self.flag_names}
         self.tested = self.graph.unknown("flag Z", 1)
 
@@ -83,9 +92,9 @@ class Processor(ABC):
         bits = self.convention.register_bits
         for names, argument in zip(self.convention.arguments, arguments, strict=False):
             for name, part in zip(names, words.split(argument, bits), strict=True):
-                self.registers[int(name[1:])] = part
+                self.registers[self.register_names.index(name)] = part
         for name in self.convention.zero:
-            self.registers[int(name[1:])] = words.constant(0, bits)
+            self.registers[self.register_names.index(name)] = words.constant(0, bits)
         before = self._kept()
         self.run(entry, deadline)
         return [Kept(name, word, before[name]) for name, word in self._kept().items()]
@@ -102,6 +111,11 @@ class Processor(ABC):
                     raise UnsupportedError(f"is reached after more than {_MOST_NODES:,} gates")
             self._step()
         raise UnsupportedError(f"is reached after {_MOST_INSTRUCTIONS:,} others, with no return")
+
+    def leftovers(self) -> dict[str, Word]:
+        """By name, what the caller could read after the return, besides the output."""
+        flags = tuple(map(self.flag, f"Z{self.flag_names}"))
+        return self._by_name() | {"the flags": flags, "the dead stack": self.memory.dead_stack()}
 
     def pointer(self, address: int) -> Word:
         """The address of a byte in a buffer or on the stack."""
@@ -198,12 +212,22 @@ class Processor(ABC):
 
     def _restore(self, snapshot: list[Word]) -> None:
         count = 1 + len(self.flag_names)
-        self.tested, self.registers = snapshot[0], snapshot[count:]
+        self.tested = snapshot[0]
+        self._set_registers(snapshot[count:])
         self.flags = {name: snapshot[n][0] for n, name in enumerate(self.flag_names, 1)}
+
+    def _set_registers(self, contents: list[Word]) -> None:
+        self.registers = (
+            ReservingRegisters(contents, self._reserved) if self._reserved else contents
+        )
+
+    def _by_name(self) -> dict[str, Word]:
+        return dict(zip(self.register_names, self.registers, strict=True))
 
     def _kept(self) -> dict[str, Word]:
         names = (*self.convention.preserved, *self.convention.zero)
-        return {name: self.registers[int(name[1:])] for name in names} | self._state()
+        registers = self._by_name()
+        return {name: registers[name] for name in names} | self._state()
 
     def _step(self) -> None:
         self._fetch().execute()
@@ -218,17 +242,23 @@ class Processor(ABC):
 
     def _decode(self, address: int) -> Instruction:
         code = self.program.code
+        if not code.octets(address, 1):
+            raise FaultError(f"leads to {address:#x}, where there is no code")
+        self.place = code.place(address)
+        self._decoded[address] = Instruction(*self._recognise(address), self.place)
+        return self._decoded[address]
+
+    def _recognise(self, address: int) -> tuple[Callable[[], None], int]:
+        """The meaning of the instruction at an address, and its size."""
+        code = self.program.code
         first = code.read(address, 2)
         if first is None or address % 2:
-            raise FaultError(f"leads to {address:#x}, where there is no code")
+            raise FaultError("is not the start of an instruction")
         found = self.instructions.decode(first, code.read(address + 2, 2) or 0)
         if found is None:
-            self.place = code.place(address)
             raise UnsupportedError(f"is an instruction that the proof does not know ({first:#06x})")
         encoding, fields = found
-        execute = partial(encoding.meaning, self, **fields)
-        self._decoded[address] = Instruction(execute, encoding.size, code.place(address))
-        return self._decoded[address]
+        return partial(encoding.meaning, self, **fields), encoding.size
 
 
 def _check_alignment(address: int, alignment: int) -> None:

@@ -31,6 +31,12 @@ class Constants:
                 return int.from_bytes(contents[address - start : address - start + size], "little")
         return None
 
+    def octets(self, address: int, most: int) -> bytes:
+        for start, contents in self._segments:
+            if start <= address < start + len(contents):
+                return contents[address - start : address - start + most]
+        return b""
+
     def strays(self, addresses: Sequence[int], size: int) -> list[bool]:
         """Which of the reads that one instruction may make leave the table that most are in."""
         middle = sorted(addresses)[len(addresses) // 2]

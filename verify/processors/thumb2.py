@@ -28,7 +28,7 @@ class CortexM3(CortexM):
     unaligned_access = True
 
 
-def _require_general(*numbers: int) -> None:
+def require_general(*numbers: int) -> None:
     require_predictable(SP not in numbers and PC not in numbers)
 
 
@@ -53,7 +53,7 @@ def b_conditional(cpu: CortexM, s: int, c: int, h: int, j: int, k: int, i: int) 
 
 @encoded("1110 1000 1101 nnnn 1111 0000 000h mmmm")
 def tbb_tbh(cpu: CortexM, n: int, h: int, m: int) -> None:
-    _require_general(m)
+    require_general(m)
     address = words.add(cpu.graph, cpu.read(n), words.shift_left(cpu.read(m), h)).word
     cpu.jump(cpu.pc + 2 * cpu.fixed(cpu.load(address, 1 + h), "the target of a jump"))
 
@@ -97,14 +97,14 @@ def subw(cpu: CortexM, i: int, n: int, d: int) -> None:
 
 @encoded("1111 0i10 t100 hhhh 0iii dddd iiii iiii")
 def movw_movt(cpu: CortexM, i: int, t: int, h: int, d: int) -> None:
-    _require_general(d)
+    require_general(d)
     half = words.constant(h << 12 | i, 16)
     cpu.write(d, cpu.read(d)[:16] + half if t else words.extend(half, 32))
 
 
 @encoded("1111 0011 u100 nnnn 0iii dddd ii0w wwww")
 def sbfx_ubfx(cpu: CortexM, u: int, n: int, i: int, d: int, w: int) -> None:
-    _require_general(n, d)
+    require_general(n, d)
     require_predictable(i + w < 32)
     field = cpu.read(n)[i : i + w + 1]
     cpu.write(d, words.extend(field, 32, 0 if u else field[-1]))
@@ -112,7 +112,7 @@ def sbfx_ubfx(cpu: CortexM, u: int, n: int, i: int, d: int, w: int) -> None:
 
 @encoded("1111 0011 0110 nnnn 0iii dddd ii0m mmmm")
 def bfi_bfc(cpu: CortexM, n: int, i: int, d: int, m: int) -> None:
-    _require_general(d)
+    require_general(d)
     require_predictable(i <= m and n != SP)
     source, old = word(0) if n == PC else cpu.read(n), cpu.read(d)
     cpu.write(d, old[:i] + source[: m + 1 - i] + old[m + 1 :])
@@ -120,7 +120,7 @@ def bfi_bfc(cpu: CortexM, n: int, i: int, d: int, m: int) -> None:
 
 @encoded("1111 1010 0kks nnnn 1111 dddd 0000 mmmm")
 def shift_by_register(cpu: CortexM, k: int, s: int, n: int, d: int, m: int) -> None:
-    _require_general(n, d, m)
+    require_general(n, d, m)
     result, carry = cpu.shift_by(cpu.read(n), k, cpu.read(m))
     cpu.write(d, result)
     if s:
@@ -129,20 +129,20 @@ def shift_by_register(cpu: CortexM, k: int, s: int, n: int, d: int, m: int) -> N
 
 @encoded("1111 1010 0b0u 1111 1111 dddd 10rr mmmm")
 def extend(cpu: CortexM, b: int, u: int, d: int, r: int, m: int) -> None:
-    _require_general(d, m)
+    require_general(d, m)
     cpu.write(d, thumb.extended(words.rotate_right(cpu.read(m), 8 * r), u, b))
 
 
 @encoded("1111 1010 1001 nnnn 1111 dddd 10kk mmmm")
 def rev_rbit(cpu: CortexM, n: int, d: int, k: int, m: int) -> None:
-    _require_general(d, m)
+    require_general(d, m)
     require_predictable(n == m)
     cpu.write(d, thumb.reversed_(cpu.read(m), k))
 
 
 @encoded("1111 1010 1011 nnnn 1111 dddd 1000 mmmm")
 def clz(cpu: CortexM, n: int, d: int, m: int) -> None:
-    _require_general(d, m)
+    require_general(d, m)
     require_predictable(n == m)
     count = word(32)
     for position, bit in enumerate(cpu.read(m)):
@@ -152,7 +152,7 @@ def clz(cpu: CortexM, n: int, d: int, m: int) -> None:
 
 @encoded("1111 1011 0000 nnnn aaaa dddd 000s mmmm")
 def mul_mla_mls(cpu: CortexM, n: int, a: int, d: int, s: int, m: int) -> None:
-    _require_general(n, d, m)
+    require_general(n, d, m)
     require_predictable(a != SP and not (s and a == PC))
     cpu.require_unguarded()
     product = cpu.multiply(cpu.read(n), cpu.read(m))
@@ -169,7 +169,7 @@ def _timed_operands(cpu: CortexM, n: int, m: int) -> tuple[int, int]:
 
 @encoded("1111 1011 10u0 nnnn dddd hhhh 0000 mmmm")
 def smull_umull(cpu: CortexM, u: int, n: int, d: int, h: int, m: int) -> None:
-    _require_general(n, d, h, m)
+    require_general(n, d, h, m)
     require_predictable(d != h)
     a, b = _timed_operands(cpu, n, m)
     product = a * b if u else signed(a, 32) * signed(b, 32)
@@ -179,7 +179,7 @@ def smull_umull(cpu: CortexM, u: int, n: int, d: int, h: int, m: int) -> None:
 
 @encoded("1111 1011 1011 nnnn 1111 dddd 1111 mmmm")
 def udiv(cpu: CortexM, n: int, d: int, m: int) -> None:
-    _require_general(n, d, m)
+    require_general(n, d, m)
     dividend, divisor = _timed_operands(cpu, n, m)
     require_predictable(divisor != 0)  # it may be set up to trap
     cpu.write(d, word(dividend // divisor))
@@ -203,7 +203,7 @@ def ldr_str(cpu: CortexM, s: int, z: int, f: int, n: int, t: int, i: int) -> Non
 
 @encoded("1111 100s 0zzf nnnn tttt 0000 00ii mmmm")
 def ldr_str_indexed(cpu: CortexM, s: int, z: int, f: int, n: int, t: int, i: int, m: int) -> None:
-    _require_general(m)
+    require_general(m)
     require_predictable(n != PC)
     address = words.add(cpu.graph, cpu.read(n), words.shift_left(cpu.read(m), i)).word
     _transfer(cpu, s, z, f, t, address)
@@ -236,7 +236,7 @@ def stmdb_ldmdb(cpu: CortexM, w: int, f: int, n: int, r: int) -> None:
 
 @encoded("1110 100p u1wf nnnn tttt vvvv iiii iiii")
 def strd_ldrd(cpu: CortexM, p: int, u: int, w: int, f: int, n: int, t: int, v: int, i: int) -> None:
-    _require_general(t, v)
+    require_general(t, v)
     require_predictable(n not in (t, v, PC) if w else bool(p))
     require_predictable(t != v if f else n != PC)
     base = cpu.base(n)

@@ -4,6 +4,7 @@ A form is as long as the number of its newest atom, so atoms are worth recycling
 """
 
 from collections import Counter
+from collections.abc import Sequence
 
 from lwcgen.verify.logic.graph import Bit, Graph, Kind, Word
 from lwcgen.verify.logic.simulation import Simulation
@@ -12,11 +13,12 @@ from lwcgen.verify.prover.forms import Form, Forms
 
 
 class Normaliser:
-    def __init__(self, graph: Graph, simulation: Simulation) -> None:
-        self.forms = Forms(len(graph.variables))
+    def __init__(self, graph: Graph, simulation: Simulation, variables: Sequence[int]) -> None:
+        """`variables` are all those that any form will need."""
+        self.forms = Forms(len(variables))
         self._graph = graph
         self._simulation = simulation
-        self._form_of = {0: 0} | {node: 2 << n for n, node in enumerate(graph.variables)}
+        self._form_of = {0: 0} | {node: 2 << n for n, node in enumerate(variables)}
         self._uses_left: Counter[int] = Counter()  # of each node whose form is not kept for good
         self._lasting_atoms = 0
         self._holders: set[int] = set()  # the nodes whose forms may have newer atoms than those

@@ -43,7 +43,8 @@ class Sweep:
         self._graph = graph
         self._simulation = simulation
         self._deadline = deadline
-        self._normal = Normaliser(graph, simulation)
+        needed = {*graph.cone(outputs), *range(max(steps, default=0))}
+        self._normal = Normaliser(graph, simulation, [n for n in graph.variables if n in needed])
         self._spec_bits: dict[int, list[Bit]] = {}  # by trace
         self._pending: dict[Pair, Form] = {}  # each with its difference
         self._unsettled: set[int] = set()  # the pending nodes, and the sums that hold them

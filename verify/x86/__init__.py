@@ -1,0 +1,1 @@
+"""x86-64: a model of the CPU for the proof, and native runs for the tests."""

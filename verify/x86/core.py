@@ -1,0 +1,255 @@
+"""The state of an x86-64 core, and its operands. Capstone decodes; the meanings are ours."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, ClassVar, NamedTuple
+
+from lwcgen.toolchain.image import Image
+from lwcgen.toolchain.platforms import Convention
+from lwcgen.verify.logic import words
+from lwcgen.verify.logic.graph import Bit, Word
+from lwcgen.verify.logic.lanes import LaneGraph
+from lwcgen.verify.processors.faults import FaultError, UnsupportedError
+from lwcgen.verify.processors.memory import Memory
+from lwcgen.verify.processors.processor import Processor
+from lwcgen.verify.processors.program import Constants
+from lwcgen.verify.x86.levels import Level, as_seen_on
+
+RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI = range(8)
+HALF = 128  # most vector instructions treat the halves of a register apart
+UNDEFINED = -1  # a flag that the manuals leave open, or that is not modelled
+
+_NAMES = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(8, 16)))
+_RED_ZONE = 128  # bytes below the stack pointer that no signal handler touches
+_LONGEST_INSTRUCTION = 15
+_AVX512_PREFIX = 0x62
+SYSTEM_V = Convention(
+    register_bits=64,
+    arguments=(("rdi",), ("rsi",), ("rdx",), ("rcx",), ("r8",), ("r9",)),
+    result=("rax",),
+    preserved=("rbx", "rbp", "r12", "r13", "r14", "r15"),
+    scratch=("rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11"),
+)
+
+
+class Register(NamedTuple):
+    width: int
+    number: int
+    low: int = 0  # its first bit, which is 8 for ah
+
+
+class Vector(NamedTuple):
+    width: int
+    number: int
+    clears_top: bool  # a write does, under the VEX encoding
+
+
+class Address(NamedTuple):
+    width: int
+    base: Register | None
+    scaled: Register | None
+    shift: int
+    displacement: int
+    alignment: int
+
+
+class Immediate(NamedTuple):
+    width: int
+    value: int
+
+
+Operand = Register | Vector | Address | Immediate
+
+
+class Meaning(NamedTuple):
+    execute: Callable[..., None]  # takes the processor, then the operands in Intel's order
+    level: Level
+    aligned: bool = False  # its memory operand must be, if it is a whole vector
+
+
+class X86Core(Processor):
+    meanings: ClassVar[dict[str, Meaning]]
+    register_names = _NAMES
+    flag_names = "CNV"
+    word_alignment = 8
+
+    graph: LaneGraph
+
+    def __init__(self, graph: LaneGraph, image: Image, level: Level) -> None:
+        super().__init__(graph, as_seen_on(level, image), image.flash_bytes)
+        self.convention = SYSTEM_V
+        self.halves: dict[tuple[int, int], Word] = {}  # of the vector registers, once they are used
+        self._level = level
+
+    def prepare(self, memory: Memory) -> None:
+        super().prepare(memory)
+        self.halves = {}
+        self.set_register(RSP, self.pointer(memory.stack.stop))
+
+    def pointer(self, address: int) -> Word:
+        return words.constant(address, 64)
+
+    def flag(self, name: str) -> Bit:
+        if UNDEFINED in (self.tested if name == "Z" else (self.flags[name],)):
+            raise UnsupportedError("reads a flag that is undefined, or that has no model")
+        return super().flag(name)
+
+    def fixed(self, word: Word, what: str) -> int:
+        return super().fixed(self.plain(word), what)
+
+    def plain(self, word: Word) -> Word:
+        plain = self.graph.plain(word)
+        if plain is None:
+            raise UnsupportedError("mixes the bits of different blocks")
+        return plain
+
+    def look_up(self, constants: Constants, address: Word, size: int, alignment: int = 1) -> Word:
+        lane = self.graph.lane(address)
+        if lane is None:
+            raise UnsupportedError("has an address that mixes the bits of different blocks")
+        entry = super().look_up(constants, self.plain(address), size, alignment)
+        return self.graph.in_lane(lane, entry)
+
+    def set_register(self, number: int, word: Word) -> None:
+        if number == RSP:
+            self.memory.move_stack(self.fixed(word, "the stack pointer") - _RED_ZONE)
+        self.registers[number] = word
+
+    def read(self, operand: Operand) -> Word:
+        match operand:
+            case Register(width, number, low):
+                return self.registers[number][low : low + width]
+            case Vector(width, number):
+                low_half = self._half(number, 0)
+                return low_half if width == HALF else low_half + self._half(number, 1)
+            case Address():
+                return self.load(self._place(operand), operand.width // 8, operand.alignment)
+        return words.constant(operand.value, operand.width)
+
+    def write(self, operand: Operand, word: Word) -> None:
+        """Memory and narrow registers take the low bits, and wide ones are filled with zeros."""
+        word = words.extend(word[: operand.width], operand.width)
+        match operand:
+            case Register(width, number, low) if width < 32:
+                old = self.registers[number]
+                self.set_register(number, old[:low] + word + old[low + width :])
+            case Register(_, number):
+                self.set_register(number, words.extend(word, 64))
+            case Vector(width, number, clears_top):
+                self.halves[number, 0] = word[:HALF]
+                if clears_top:
+                    self.halves[number, 1] = words.extend(word[HALF:], HALF)
+            case Address():
+                self.store(self._place(operand), word, operand.alignment)
+
+    def address(self, operand: Address) -> Word:
+        terms = [self.read(operand.base)] if operand.base else []
+        if operand.scaled:
+            terms.append(words.shift_left(self.read(operand.scaled), operand.shift))
+        numbers = list(map(words.known, terms))
+        total = operand.displacement + sum(filter(None, numbers))
+        unknown = [term for term, number in zip(terms, numbers, strict=True) if number is None]
+        if len(unknown) == 2:
+            unknown = [self.adder.add(unknown[0], unknown[1], 0).word]
+        return words.offset(self.graph, unknown[0], total) if unknown else self.pointer(total)
+
+    def push(self, word: Word) -> None:
+        self.set_register(RSP, words.offset(self.graph, self.registers[RSP], -8))
+        self.store(self.registers[RSP], word)
+
+    def pop(self) -> Word:
+        word = self.load(self.registers[RSP], 8)
+        self.set_register(RSP, words.offset(self.graph, self.registers[RSP], 8))
+        return word
+
+    def _place(self, operand: Address) -> Word:
+        address = self.address(operand)
+        if operand.alignment > 1 and (at := words.known(address)) is not None:
+            self.memory.require_promised(at, operand.alignment)
+        return address
+
+    def _half(self, number: int, half: int) -> Word:
+        if (number, half) not in self.halves:
+            self.halves[number, half] = self.graph.unknown(f"ymm{number}", HALF)
+        return self.halves[number, half]
+
+    def _enter(self) -> None:
+        self.push(self.pointer(self.home))
+
+    def _kept(self) -> dict[str, Word]:
+        return {name: self.plain(word) for name, word in super()._kept().items()}
+
+    def _state(self) -> dict[str, Word]:
+        return {"the stack pointer": self.registers[RSP]}
+
+    def _recognise(self, address: int) -> tuple[Callable[[], None], int]:
+        octets = self.program.code.octets(address, _LONGEST_INSTRUCTION)
+        found = next(_disassembler().disasm(octets, address, count=1), None)
+        meaning = self.meanings.get(found.mnemonic.removeprefix("notrack ")) if found else None
+        if found is None or meaning is None or found.opcode[0] == _AVX512_PREFIX:
+            name = found.mnemonic if found else octets[:4].hex()
+            raise UnsupportedError(f"is an instruction that the proof does not know ({name})")
+        if meaning.level > self._level:
+            raise FaultError(f"is {found.mnemonic}, which a CPU with only {self._level} lacks")
+        operands = [] if found.mnemonic == "nop" else _operands(found, meaning)
+        return partial(meaning.execute, self, *operands), found.size
+
+
+@cache
+def _disassembler() -> Any:
+    import capstone
+
+    disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+    disassembler.detail = True
+    return disassembler
+
+
+def _operands(instruction: Any, meaning: Meaning) -> Sequence[Operand]:
+    from capstone import CS_OP_IMM, CS_OP_REG
+
+    return [
+        Immediate(8 * operand.size, operand.imm)
+        if operand.type == CS_OP_IMM
+        else _register(instruction.reg_name(operand.reg), instruction.mnemonic.startswith("v"))
+        if operand.type == CS_OP_REG
+        else _address(instruction, operand, meaning.aligned)
+        for operand in instruction.operands
+    ]
+
+
+def _address(instruction: Any, operand: Any, aligned: bool) -> Address:
+    place, size = operand.mem, operand.size
+    if place.segment or instruction.addr_size != 8:
+        raise UnsupportedError("has a segment or a short address, for which there is no model")
+    base, scaled = (instruction.reg_name(number, "") for number in (place.base, place.index))
+    displacement = place.disp + (instruction.address + instruction.size if base == "rip" else 0)
+    return Address(
+        width=8 * size,
+        base=_GENERAL.get(base),
+        scaled=_GENERAL.get(scaled),
+        shift=place.scale.bit_length() - 1,
+        displacement=displacement,
+        alignment=size if aligned and 8 * size >= HALF else 1,
+    )
+
+
+def _register(name: str, vex: bool) -> Register | Vector:
+    if name in _GENERAL:
+        return _GENERAL[name]
+    if name[:3] not in ("xmm", "ymm") or int(name[3:]) > 15:
+        raise UnsupportedError(f"uses {name}, for which there is no model")
+    return Vector(HALF if name[0] == "x" else 2 * HALF, int(name[3:]), vex)
+
+
+def _general_registers() -> dict[str, Register]:
+    registers = {f"{letter}h": Register(8, n, low=8) for n, letter in enumerate("acdb")}
+    for number, name in enumerate(_NAMES):
+        stem = name[1:]
+        parts = (f"e{stem}", stem, f"{stem.removesuffix('x')}l")
+        if stem.isdigit():
+            parts = (f"{name}d", f"{name}w", f"{name}b")
+        registers |= {part: Register(64 >> n, number) for n, part in enumerate((name, *parts))}
+    return registers
+
+
+_GENERAL = _general_registers()
