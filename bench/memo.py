@@ -18,38 +18,45 @@ Record = TypeVar("Record")
 
 
 def remembered(
-    kind: type[Record], recipe: Iterable[str | bytes], make: Callable[[], Record]
+    kind: type[Record],
+    recipe: Iterable[str | bytes],
+    make: Callable[[], Record],
+    packages: tuple[str, ...] = PACKAGES,
 ) -> Record:
-    """`make()`, a dataclass, unless this lwcgen has made it from the same recipe before."""
+    """`make()`, a dataclass, unless these `packages` have made it from the same recipe before."""
     recipe = list(recipe)
-    record = recall(kind, recipe)
+    record = recall(kind, recipe, packages)
     if record is None:
         record = make()
-        remember(record, recipe)
+        remember(record, recipe, packages)
     return record
 
 
-def recall(kind: type[Record], recipe: Iterable[str | bytes]) -> Record | None:
+def recall(
+    kind: type[Record], recipe: Iterable[str | bytes], packages: tuple[str, ...] = PACKAGES
+) -> Record | None:
     """A damaged entry counts as none."""
     try:
-        return decode(kind, json.loads(_path(kind, recipe).read_bytes()))
+        return decode(kind, json.loads(_path(kind, recipe, packages).read_bytes()))
     except (OSError, ValueError):
         return None
 
 
-def remember(record: Any, recipe: Iterable[str | bytes]) -> None:
-    store(_path(type(record), recipe), json.dumps(asdict(record)).encode())
+def remember(
+    record: Any, recipe: Iterable[str | bytes], packages: tuple[str, ...] = PACKAGES
+) -> None:
+    store(_path(type(record), recipe, packages), json.dumps(asdict(record)).encode())
 
 
-def _path(kind: type, recipe: Iterable[str | bytes]) -> Path:
-    return entry_path(kind.__name__.lower(), [own_source(), *recipe])
+def _path(kind: type, recipe: Iterable[str | bytes], packages: tuple[str, ...]) -> Path:
+    return entry_path(kind.__name__.lower(), [own_source(packages), *recipe])
 
 
 @cache
-def own_source() -> bytes:
+def own_source(packages: tuple[str, ...]) -> bytes:
     """A version number would not tell one state of a checkout from the next."""
     digest = hashlib.sha256()
-    for package in PACKAGES:
+    for package in packages:
         for path in sorted(Path(str(files(f"lwcgen.{package}"))).rglob("*.*")):
             if path.is_file() and "__pycache__" not in path.parts:
                 digest.update(path.name.encode() + path.read_bytes())
