@@ -52,6 +52,7 @@ KNOBS = (
     Knob("technique", "how a round is computed", get_args(TechniqueName)),
     Knob("table_bits", "the input bits of a table", (4, 8, 12, 16)),
     Knob("tables", "where tables lie, or that there are none", ("flash", "ram", "none")),
+    Knob("share_tables", "whether one table serves for its rotations too", ("yes", "no")),
     Knob("unroll", "the rounds in one pass of the loop", ("full",), counts=True),
     Knob("word_width", "the bits of the integers that the code works on", (8, 16, 32, 64)),
     Knob(

@@ -28,6 +28,7 @@ class Options:
     reserve: str | None = None  # registers, with commas between
     scrub: bool = False
     package: Literal["arduino", "cmake", "felics", "all"] | None = None
+    share_tables: Literal["yes", "no"] | None = None
     use_case: int | None = None
     bus_width: int | None = None
     soft_core: bool = False

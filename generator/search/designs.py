@@ -170,7 +170,7 @@ class Drafter:
         objective, records = self._objective, self._records
         if self._readings.is_vast(direction):
             return [self._direction(direction, plainest(objective.options), False, None)]
-        knobs, score = self._knobs(direction), partial(self._recipe_score, direction)
+        knobs, score = self._knobs(direction), cache(partial(self._recipe_score, direction))
         follows = opposite is not None and not objective.only_speed
         starts = [each.recipe for each in opposite or ()] if follows else knobs.starts()
         tuned = []

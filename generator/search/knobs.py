@@ -62,9 +62,8 @@ class Knobs:
         huge = traits.block_bits > _LARGEST_FUSED and (
             traits.word_operations or traits.cell_bits < 8
         )
-        tables = Recipe(
-            Technique.TABLES, bits, share_tables=goal != FASTEST or self._rotates_freely
-        )
+        shared = {"yes": True, "no": False, None: goal != FASTEST or self._rotates_freely}
+        tables = Recipe(Technique.TABLES, bits, share_tables=shared[self._options.share_tables])
         if goal.favours_size and traits.cell_bits:
             narrowest = self._options.table_bits or min(bits, traits.cell_bits)
             tables = replace(tables, fused=False, table_bits=narrowest, early_keys=None)
@@ -103,7 +102,7 @@ class Knobs:
             yield [{"packed": not recipe.packed, "pairing": 1}]
         if tables and small and recipe.layered and self._traits.mixes_bits:
             yield [{"linear_tables": not recipe.linear_tables}]
-        if tables and not (self._rotates_freely or small):
+        if tables and not (self._rotates_freely or small or self._options.share_tables):
             yield [{"share_tables": not recipe.share_tables}]
         if sliced and self._keyed:
             yield [{"early_keys": True}]

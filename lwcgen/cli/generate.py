@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from lwcgen.cli.arguments import add_spec_arguments, load_cipher, number_or_word
 from lwcgen.cli.key import add_key_arguments, given_key
 from lwcgen.cli.output import print_json, progress
+from lwcgen.dsl.errors import UsageError
+from lwcgen.generator.breakdown import Share, format_breakdown
 from lwcgen.generator.knobs import KNOBS, flag
 from lwcgen.generator.options import Options
 
@@ -47,6 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, summary in _SWITCHES.items():
         parser.add_argument(flag(name), action="store_true", help=summary)
     parser.add_argument("--verify", action="store_true", help="then run `lwcgen verify` on it")
+    parser.add_argument(
+        "--explain", action="store_true", help="show the cycles and bytes of each layer"
+    )
     add_key_arguments(parser, "bake this key's round keys into flash")
     parser.add_argument(
         "--prefix", metavar="NAME", help="of symbols and files; the instance's name"
@@ -66,12 +71,18 @@ def run(arguments: argparse.Namespace) -> int:
     reserve = ",".join(arguments.reserve) if arguments.reserve else None
     options = Options(**given, reserve=reserve, key=given_key(arguments, cipher.key_bytes))
     request = make_request(cipher, options, arguments.prefix, arguments.directory)
+    if arguments.explain and request.resolved.lang != "asm":
+        raise UsageError("--explain needs the exact figures of assembly; use it with --lang asm")
     require_true_inverse(cipher, options.only)
     with progress() as say:
         output = generate(request, say)
     document = _document(output, request.directory)
+    lines = _report(output, request.directory)
+    if arguments.explain:
+        document["breakdown"] = list(map(_share_document, output.breakdown))
+        lines += ["", format_breakdown(output.breakdown)]
     if not arguments.json:
-        print("\n".join(_report(output, request.directory)), flush=True)
+        print("\n".join(lines), flush=True)
     status = _verify(request, document, arguments.json) if arguments.verify else 0
     if arguments.json:
         print_json(document)
@@ -103,6 +114,12 @@ def _document(output: Output, directory: Path) -> dict[str, object]:
         **{name: recorded[name] for name in ("prefix", "target", "api", "choices", "predicted")},
         **({"core": recorded["core"]} if output.manifest.core else {}),
     }
+
+
+def _share_document(share: Share) -> dict[str, object]:
+    function = share.role.value if share.role else None
+    figures = {"cycles": share.cycles, "flash_bytes": share.flash_bytes}
+    return {"function": function, "part": share.part, **figures}
 
 
 def _report(output: Output, directory: Path) -> list[str]:

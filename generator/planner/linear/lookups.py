@@ -78,6 +78,7 @@ def _look_up_block(
         amount
         for amount in range(4, width * share_rotations, 4)
         if costs.of_shift(Kind.ROTL, 1, amount) <= 2 * costs.step
+        or (width > 16 and amount % 8 == 0)
     )
     table, amount, live = _fuse(lookup.entries, lookup.name, block, width, (0, *cheap))
     value = sketch.emit(Kind.LOOKUP, index, table=table)
