@@ -17,6 +17,9 @@ class Supply:
         return f"{self.volts:g} V, {self.milliamps:g} mA and {self.megahertz:g} MHz"
 
 
+USUAL_SUPPLY = Supply(3.0, 4.0, 8.0)
+
+
 @dataclass(frozen=True, slots=True)
 class Efficiency:
     """Of encryption, or of decryption where there is nothing else."""

@@ -1,24 +1,28 @@
 """From the folders that a user names to one result for each implementation in them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lwcgen.bench.emitted import emitted_subject, is_edited, recorded_cipher
 from lwcgen.bench.foreign import Foreign, foreign_sources
 from lwcgen.bench.generation import generated
+from lwcgen.bench.hardware import HardwareResult, measure_hardware
 from lwcgen.bench.jobs import Failure, Progress, run_jobs
 from lwcgen.bench.measurement import SCENARIOS, Measurement, measure
 from lwcgen.bench.scenarios import with_frozen_keys
 from lwcgen.bench.subject import Subject
+from lwcgen.bench.x86 import Throughput, measure_throughput
 from lwcgen.dsl import load
 from lwcgen.dsl.errors import InternalError, LwcgenError, UsageError
 from lwcgen.generator.options import Options
 from lwcgen.toolchain.inventory import tool_versions
 from lwcgen.toolchain.manifest import Manifest, find_manifests
 from lwcgen.toolchain.platforms import platform_for
+
+_TIMED = "x86-64"  # no simulator counts its cycles
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,21 +42,40 @@ class Implementation:
     cipher: str  # implementations with the same name here are ranked as one cipher
     origin: str  # such as "asm, speed"
     measurement: Measurement
+    throughput: Throughput | None = None  # of x86-64 code, timed on this machine
+
+
+Jobs = dict[str, Callable[[], Implementation | HardwareResult]]
+
+
+class Results(NamedTuple):
+    implementations: dict[str, Implementation]
+    cores: dict[str, HardwareResult]
+    failures: list[Failure]
 
 
 def measure_folders(
     directories: Iterable[Path], settings: Settings, say: Progress, workers: int | None = None
-) -> tuple[dict[str, Implementation], list[Failure]]:
-    jobs: dict[str, Callable[[], Implementation]] = {}
-    unusable = []
+) -> Results:
+    jobs: Jobs = {}
+    unusable, timed = [], {}
     for directory in dict.fromkeys(directories):
         try:
-            jobs |= _jobs_for(directory, settings)
+            manifests = {str(directory / each.prefix): each for each in find_manifests(directory)}
+            jobs |= _jobs_for(directory, manifests, settings)
         except LwcgenError as error:
             message = str(error).removeprefix(f"{directory}: ")
             unusable.append(Failure(str(directory), message, error.exit_status))
+        else:
+            timed |= {n: (directory, m) for n, m in manifests.items() if m.target.arch == _TIMED}
     results, failures = run_jobs(jobs, say, workers)
-    return results, unusable + failures
+    found = {name: each for name, each in results.items() if isinstance(each, Implementation)}
+    cores = {name: each for name, each in results.items() if isinstance(each, HardwareResult)}
+    # Only now, when no worker of ours disturbs the clock.
+    right = {name: library for name, library in timed.items() if name in found}
+    speeds, untimed = measure_throughput(right, settings.flags, say)
+    found |= {name: replace(found[name], throughput=speed) for name, speed in speeds.items()}
+    return Results(found, cores, unusable + failures + untimed)
 
 
 def measure_emitted(directory: Path, manifest: Manifest, settings: Settings) -> Implementation:
@@ -64,7 +87,8 @@ def measure_emitted(directory: Path, manifest: Manifest, settings: Settings) -> 
     tool_versions(platform.arch)
     subject = emitted_subject(directory, manifest, platform, settings.key, settings.flags)
     edited = is_edited(directory, manifest)
-    bake = _freeze if edited else partial(_generate_baked, manifest, settings.flags)
+    frozen = edited or target.arch == _TIMED
+    bake = _freeze if frozen else partial(_generate_baked, manifest, settings.flags)
     recipe = repr((edited, manifest.spec.text, manifest.options, settings.flags))
     defines = (f"{name}={value}" for name, value in manifest.spec.defines.items())
     origin = [target.lang, str(manifest.options.get("profile")), *(["edited"] if edited else [])]
@@ -92,13 +116,13 @@ def measure_foreign(directory: Path, settings: Settings) -> Implementation:
     )
 
 
-def _jobs_for(directory: Path, settings: Settings) -> dict[str, Callable[[], Implementation]]:
-    if manifests := find_manifests(directory):
+def _jobs_for(directory: Path, manifests: Mapping[str, Manifest], settings: Settings) -> Jobs:
+    if manifests:
         return {
-            str(directory / manifest.prefix): partial(
-                measure_emitted, directory, manifest, settings
-            )
-            for manifest in manifests
+            name: partial(measure_hardware, directory, manifest)
+            if manifest.core
+            else partial(measure_emitted, directory, manifest, settings)
+            for name, manifest in manifests.items()
         }
     if not foreign_sources(directory):
         raise UsageError("it holds no <prefix>.json that lwcgen wrote, and no .c or .S file")
@@ -113,7 +137,9 @@ def _generate_baked(
     known = {field.name for field in fields(Options)}
     recorded: dict[str, Any] = {k: v for k, v in manifest.options.items() if k in known}
     key = subject.vectors[-1].key
-    options = replace(Options(**recorded), only="encrypt", shared_schedule=False, key=key)
+    options = replace(
+        Options(**recorded), only="encrypt", shared_schedule=False, package=None, key=key
+    )
     try:
         variant = generated(recorded_cipher(manifest), options)
     except InternalError:

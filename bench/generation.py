@@ -14,9 +14,20 @@ from lwcgen.toolchain.manifest import Manifest
 
 
 @dataclass(frozen=True, slots=True)
+class Layer:
+    """A row of the generator's breakdown, in a form that JSON can hold."""
+
+    function: str | None  # None for shared code and for tables
+    part: str
+    cycles: int
+    flash_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
 class Generated:
     manifest: Manifest
     files: Mapping[str, str]  # in Latin-1, which any bytes are
+    breakdown: tuple[Layer, ...]
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
@@ -32,7 +43,11 @@ def generated(cipher: Cipher, options: Options) -> Generated:
     def generate() -> Generated:
         output = prepare(make_request(cipher, options))
         files = {name: contents.decode("latin-1") for name, contents in output.files.items()}
-        return Generated(output.manifest, files)
+        layers = tuple(
+            Layer(each.role and each.role.value, each.part, each.cycles, each.flash_bytes)
+            for each in output.breakdown
+        )
+        return Generated(output.manifest, files, layers)
 
     spec = [cipher.source.text, cipher.instance, repr(dict(cipher.defines))]
     return remembered(Generated, [*spec, repr(options), options.key or b""], generate)

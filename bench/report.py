@@ -1,18 +1,18 @@
 """The outcome of `lwcgen bench`, as JSON and as CSV."""
 
-import csv
-import io
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from lwcgen.bench.efficiency import Efficiency, Supply, efficiency
 from lwcgen.bench.folders import Implementation
+from lwcgen.bench.hardware import HardwareResult
 from lwcgen.bench.jobs import Failure
 from lwcgen.bench.measurement import SCENARIOS
 from lwcgen.bench.ranking import Metrics, Rank, entrants, merits, rank
 from lwcgen.bench.records import ROUNDS_BROKEN
 from lwcgen.bench.subject import CORE
+from lwcgen.bench.tables import csv_table
 from lwcgen.version import __version__
 
 FORMAT = "lwcgen-bench"
@@ -33,6 +33,7 @@ COLUMNS = (
 @dataclass(frozen=True, slots=True)
 class Report:
     implementations: Mapping[str, Implementation]
+    cores: Mapping[str, HardwareResult]  # in Verilog
     failures: list[Failure]
     scenarios: tuple[int, ...]
     weights: Metrics
@@ -53,6 +54,7 @@ class Report:
             "weights": self.weights._asdict(),
             "supply": asdict(self.supply),
             "results": [self._result(name) for name in self.implementations],
+            "hardware": [{"name": name, **core.as_document()} for name, core in self.cores.items()],
             "rankings": [
                 {"scenario": number, "ciphers": [asdict(each) for each in self.ranking(number)]}
                 for number in self.scenarios
@@ -61,17 +63,20 @@ class Report:
         }
 
     def as_csv(self) -> str:
-        """One row for each implementation; those that failed have a name and an error."""
+        """One row for each implementation; those that failed have a name and an error.
+
+        Verilog cores and timed x86-64 code add their own columns at the end.
+        """
         rows = {name: self._row(name) for name in self.implementations}
         for number in self.scenarios:
             for name, merit in merits(entrants(self.implementations, number), self.weights).items():
                 rows[name][f"scenario{number}_merit"] = merit
-        text = io.StringIO()
-        writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows.values())
-        writer.writerows({"name": each.name, "error": each.error} for each in self.failures)
-        return text.getvalue()
+        for name, core in self.cores.items():
+            rows[name] = {"name": name, "arch": "verilog", "tools": list_tools(core.tools)}
+            rows[name] |= core.as_row()
+        columns = dict.fromkeys([*COLUMNS, *(column for row in rows.values() for column in row)])
+        failed = ({"name": each.name, "error": each.error} for each in self.failures)
+        return csv_table(list(columns), [*rows.values(), *failed])
 
     def _result(self, name: str) -> dict[str, Any]:
         found = self.implementations[name]
@@ -84,6 +89,7 @@ class Report:
             **measured.pop("core"),
             **measured,
             "efficiency": asdict(derived) if derived else None,
+            "throughput": found.throughput.as_document() if found.throughput else None,
         }
 
     def _row(self, name: str) -> dict[str, Any]:
@@ -96,6 +102,8 @@ class Report:
         device = result["device"]
         row |= {"arch": device["arch"], "device": device["name"], "cycles_are": device["cycles"]}
         row["tools"] = list_tools(tool_versions_of([self.implementations[name]]))
+        if throughput := self.implementations[name].throughput:
+            row |= throughput.as_row()
         return row | (result["efficiency"] or {}) | asdict(self.supply)
 
 

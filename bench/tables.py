@@ -1,8 +1,12 @@
-"""Plain tables that read the same on a terminal, in a pipe and in Markdown."""
+"""Plain tables that read the same on a terminal, in a pipe, in Markdown and as CSV."""
 
-from collections.abc import Sequence
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
 
 Cell = str | int | float | None
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def text_table(heads: Sequence[str], rows: Sequence[Sequence[Cell]], indent: str = "") -> str:
@@ -16,6 +20,19 @@ def markdown_table(heads: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
         for cell, numeric in zip(head, _numeric(heads, rows), strict=True)
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in (head, rule, *body))
+
+
+def csv_table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
 
 def _padded(heads: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lwcgen.bench.efficiency import Supply, efficiency
 from lwcgen.bench.folders import Implementation
 from lwcgen.bench.measurement import Measurement
-from lwcgen.bench.ranking import Rank
+from lwcgen.bench.ranking import Metrics, Rank
 from lwcgen.bench.report import Report, list_tools
 from lwcgen.bench.scenarios import TITLES
 from lwcgen.bench.tables import Cell, text_table
@@ -19,7 +19,19 @@ def as_text(report: Report) -> str:
     parts = [_section(name, found, report.supply) for name, found in report.implementations.items()]
     if len(report.implementations) > 1:
         parts += [part for number in report.scenarios for part in _ranking(report, number)]
-    return "\n\n".join([*parts, f"Measured with {list_tools(report.tools)}."])
+    if report.implementations:
+        parts.append(f"Measured with {list_tools(report.tools)}.")
+    return "\n\n".join([*parts, *(core.as_text(name) for name, core in report.cores.items())])
+
+
+def ranking_table(subject: str, ranks: list[Rank], weights: Metrics) -> str:
+    listed = ", ".join(f"{name} {weight:g}" for name, weight in weights._asdict().items())
+    rows: list[list[Cell]] = [
+        [r.cipher, r.figure_of_merit, r.block_bits, r.key_bits, r.rounds_broken, len(r.devices)]
+        for r in ranks
+    ]
+    title = f"{subject}, by figure of merit (lower is better; weights: {listed})"
+    return f"{title}\n{text_table(RANK_HEADS, rows, INDENT)}"
 
 
 def _section(name: str, found: Implementation, supply: Supply) -> str:
@@ -32,8 +44,11 @@ def _section(name: str, found: Implementation, supply: Supply) -> str:
         [f"{s.number}: {TITLES[s.number]}", s.cycles, s.ram_bytes, s.flash_bytes, s.note or ""]
         for s in measurement.scenarios
     ]
+    counted = "timed on this machine" if found.throughput else device.cycles
+    timed = f"{found.throughput.as_text(INDENT)}\n\n" if found.throughput else ""
     paragraphs = [
-        f"{name}: {found.cipher} on {device.name} ({found.origin}); cycles are {device.cycles}\n"
+        f"{name}: {found.cipher} on {device.name} ({found.origin}); cycles are {counted}\n"
+        + timed
         + text_table(("function", "cycles", "stack", "flash", ""), functions, INDENT),
         "\n".join(INDENT + line for line in _totals(measurement, supply)),
         text_table(("scenario", "cycles", "RAM", "flash", ""), scenarios, INDENT),
@@ -69,13 +84,7 @@ def _ranking(report: Report, number: int) -> Iterator[str]:
     ranks = report.ranking(number)
     if not ranks:
         return
-    weights = ", ".join(f"{name} {weight:g}" for name, weight in report.weights._asdict().items())
-    rows: list[list[Cell]] = [
-        [r.cipher, r.figure_of_merit, r.block_bits, r.key_bits, r.rounds_broken, len(r.devices)]
-        for r in ranks
-    ]
-    title = f"Scenario {number}, by figure of merit (lower is better; weights: {weights})"
-    yield f"{title}\n{text_table(RANK_HEADS, rows, INDENT)}"
+    yield ranking_table(f"Scenario {number}", ranks, report.weights)
     yield text_table(SELECTION_HEADS, [row for r in ranks for row in _selections(r)], INDENT)
 
 

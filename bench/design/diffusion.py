@@ -1,5 +1,6 @@
 """The rounds of encryption after which every bit of the state depends on every bit of the block."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -76,11 +77,12 @@ def _depth_of_rounds(nodes: Sequence[Node]) -> int:
     looped = [node for node in nodes if node.origin.passes and is_nonlinear(node)]
     while looped and all(len(node.origin.passes) > depth for node in looped):
         outer = looped[0].origin.passes[:depth]
-        first = [node for node in looped if node.origin.passes[:depth] == outer]
-        passes = [list(each) for _, each in groupby(first, lambda node: node.origin.passes[depth])]
-        if len({node.origin.passes[depth][0] for node in first}) > 1:
-            break
-        if not all(_feeds(nodes, earlier, later) for earlier, later in pairwise(passes)):
+        passes: dict[tuple[str, int], list[Node]] = defaultdict(list)
+        for node in looped:
+            if node.origin.passes[:depth] == outer:
+                passes[node.origin.passes[depth]].append(node)
+        is_one_loop = len({variable for variable, _ in passes}) == 1
+        if not (is_one_loop and all(_feeds(nodes, *pair) for pair in pairwise(passes.values()))):
             break
         depth += 1
     return depth

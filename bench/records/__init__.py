@@ -26,6 +26,14 @@ ROUNDS_BROKEN = {
     "twine80": 0.64,
 }
 
+BLOCK_AND_KEY_BYTES = {
+    **dict.fromkeys(("aes128", "fantomas", "robin", "skinny128_128"), (16, 16)),
+    **dict.fromkeys(("hight", "prince", "rc5_20", "skinny64_128"), (8, 16)),
+    **dict.fromkeys(("simon64_128", "speck64_128"), (8, 16)),
+    **dict.fromkeys(("simon64_96", "speck64_96"), (8, 12)),
+    **dict.fromkeys(("lblock", "led80", "piccolo80", "present80", "twine80"), (8, 10)),
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Record:

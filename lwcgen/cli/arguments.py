@@ -46,6 +46,14 @@ def hex_bytes(text: str) -> bytes:
         raise argparse.ArgumentTypeError("write two hex digits for each byte, and no 0x") from None
 
 
+def number_or_word(text: str) -> int | str:
+    """An argparse type for a knob, whose values are checked later."""
+    try:
+        return int(text, 0)
+    except ValueError:
+        return text
+
+
 def _define(text: str) -> tuple[str, int]:
     name, _, value = text.partition("=")
     try:

@@ -19,29 +19,28 @@ Number = TypeVar("Number", int, float)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    from lwcgen.bench.efficiency import USUAL_SUPPLY
+
     add = parser.add_argument
     add("directories", metavar="DIR", type=Path, nargs="+", help="emitted code, or your own")
-    add("--csv", metavar="FILE", help="write the results as CSV too; - for standard output")
+    add_csv_argument(parser)
     add("--scenario", type=int, choices=(0, 1, 2), action="append", help="default: all three")
-    add(
-        "--weights",
-        metavar="FLASH,RAM,CYCLES",
-        type=_triple(_weight),
-        default=(1, 1, 1),
-        help="in the figure of merit (default: 1,1,1)",
-    )
+    add_weights_argument(parser)
     add_key_arguments(parser, "the key that was baked in, which is not recorded")
     add("--cflags", type=_words, default=(), help="more compiler flags, as in --cflags='-O3 -Iinc'")
-    add("--jobs", metavar="N", type=_positive(int), help="processes (default: one for each core)")
+    add_jobs_argument(parser)
 
     add = parser.add_argument_group("the estimate of energy").add_argument
-    add("--voltage", metavar="V", type=_positive(float), default=3.0, help="default: 3")
-    add("--current", metavar="MA", type=_positive(float), default=4.0, help="default: 4")
-    add("--clock", metavar="MHZ", type=_positive(float), default=8.0, help="default: 8")
+    for name, unit, usual in (
+        ("--voltage", "V", USUAL_SUPPLY.volts),
+        ("--current", "MA", USUAL_SUPPLY.milliamps),
+        ("--clock", "MHZ", USUAL_SUPPLY.megahertz),
+    ):
+        add(name, metavar=unit, type=_positive(float), default=usual, help=f"default: {usual:g}")
 
     add = parser.add_argument_group("code that lwcgen did not write").add_argument
     add("--arch", choices=ARCHES, help="the CPU to build it for; also moves portable code there")
-    add("--mcu", help="an AVR part (default: atmega128)")
+    add("--mcu", help="a part of that family; see `lwcgen list`")
     add("--spec", help="a .lwc file or a bundled cipher, which gives the right answers")
     add("--instance", metavar="NAME", help="a member of the spec's family")
     add(
@@ -52,12 +51,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_csv_argument(parser: argparse.ArgumentParser) -> None:
+    text = "write the results as CSV too; - for standard output"
+    parser.add_argument("--csv", metavar="FILE", help=text)
+
+
+def add_weights_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--weights",
+        metavar="FLASH,RAM,CYCLES",
+        type=_triple(_weight),
+        default=(1, 1, 1),
+        help="in the figure of merit (default: 1,1,1)",
+    )
+
+
+def add_jobs_argument(parser: argparse.ArgumentParser) -> None:
+    text = "processes (default: one for each core)"
+    parser.add_argument("--jobs", metavar="N", type=_positive(int), help=text)
+
+
+def save_csv(destination: str, text: str) -> None:
+    if destination == "-":
+        print(text, end="")
+    else:
+        Path(destination).write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
 def run(arguments: argparse.Namespace) -> int:
     from lwcgen.bench.efficiency import Supply
     from lwcgen.bench.folders import Settings, measure_folders
     from lwcgen.bench.jobs import exit_status
     from lwcgen.bench.measurement import SCENARIOS
-    from lwcgen.bench.ranking import Metrics
+    from lwcgen.bench.ranking import checked_weights
     from lwcgen.bench.report import Report
     from lwcgen.bench.text import as_text
 
@@ -67,30 +93,27 @@ def run(arguments: argparse.Namespace) -> int:
         name: getattr(arguments, name) for name in ("arch", "mcu", "spec", "instance", "sizes")
     }
     settings = Settings(scenarios, given_key(arguments, 0), arguments.cflags, **given)
+    weights = checked_weights(arguments.weights)
     with output.progress() as say:
-        results, failures = measure_folders(arguments.directories, settings, say, arguments.jobs)
+        results = measure_folders(arguments.directories, settings, say, arguments.jobs)
     supply = Supply(arguments.voltage, arguments.current, arguments.clock)
-    report = Report(results, failures, scenarios, Metrics(*arguments.weights), supply)
-    if arguments.csv == "-":
-        print(report.as_csv(), end="")
-    elif arguments.csv:
-        Path(arguments.csv).write_text(report.as_csv())
+    report = Report(*results, scenarios, weights, supply)
+    if arguments.csv:
+        save_csv(arguments.csv, report.as_csv())
     if arguments.json:
         output.print_json(report.as_document())
-    elif results and arguments.csv != "-":
+    elif (report.implementations or report.cores) and arguments.csv != "-":
         print(as_text(report), flush=True)
-    for failure in failures:
+    for failure in report.failures:
         print(f"lwcgen: error: {failure.name}: {failure.error}", file=sys.stderr)
-    return exit_status(failures)
+    return exit_status(report.failures)
 
 
 def _check_combinations(arguments: argparse.Namespace) -> None:
     if arguments.json and arguments.csv == "-":
         raise UsageError("--json and --csv - both want standard output; give --csv a file")
-    if not any(arguments.weights):
-        raise UsageError("--weights needs one that is more than 0")
-    if arguments.mcu and arguments.arch != "avr":
-        raise UsageError("--mcu goes with --arch avr")
+    if arguments.mcu and not arguments.arch:
+        raise UsageError("--mcu goes with --arch")
     if arguments.instance and not arguments.spec:
         raise UsageError("--instance goes with --spec")
 

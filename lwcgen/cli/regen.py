@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 SUMMARY = "emit again from the recorded options and the current spec"
 
+_FOLDER = "emitted code, or a folder with such folders under it"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("directories", metavar="DIR", type=Path, nargs="+", help="emitted code")
+    parser.add_argument("directories", metavar="DIR", type=Path, nargs="+", help=_FOLDER)
     manner = parser.add_mutually_exclusive_group()
     manner.add_argument(
         "--check", action="store_true", help="write nothing; exit 1 if any is stale"
@@ -32,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     # Whatever can be refused is refused before anything is written.
     runs = []
-    for earlier in find_earlier(arguments.directories):
+    for earlier in find_earlier(_emitted_folders(arguments.directories)):
         api = earlier.manifest.api
         request = earlier.request(given_key(arguments, api.key_bytes) if api.baked_key else None)
         print_warnings(request.cipher)
@@ -49,6 +51,21 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json({"version": 1, "results": [_document(each) for each in outcomes]})
     return int(arguments.check and any(each.stale_files for each in outcomes))
+
+
+def _emitted_folders(directories: list[Path]) -> list[Path]:
+    """A folder with no emitted code of its own stands for all such folders under it."""
+    from lwcgen.toolchain.manifest import find_manifests
+
+    found: dict[Path, Path] = {}
+    for directory in directories:
+        inner = []
+        if not find_manifests(directory):
+            folders = sorted({path.parent for path in directory.rglob("*.json")})
+            inner = [folder for folder in folders if find_manifests(folder)]
+        for folder in inner or [directory]:
+            found.setdefault(folder.resolve(), folder)
+    return list(found.values())
 
 
 def _document(outcome: Outcome) -> dict[str, object]:

@@ -1,12 +1,16 @@
 """The public Python API."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
+from functools import partial
 from inspect import signature
 from random import Random
 
 import pytest
 from support.emitted import TOY, write_toy
+from support.sweeps import write_tiny
 from support.vectors import vectors
 
 import lwcgen
@@ -80,3 +84,36 @@ def test_generate_writes_files_and_returns_the_figures(tmp_path):
     assert f"{made.flash_bytes:,} bytes of flash" in (directory / "toy.h").read_text()
     assert made.cycles["encrypt"] > 0
     assert not made.exact
+
+
+def test_a_folder_is_verified_and_measured_until_it_is_broken(tmp_path):
+    made = lwcgen.generate(write_tiny(tmp_path), arch="avr", directory=tmp_path / "out")
+    (proof,) = lwcgen.verify_folder(tmp_path / "out")
+    assert (proof.prefix, proof.verdict, proof.passed) == ("tiny", "PROVED", True)
+    assert str(proof).startswith("tiny: PROVED") and proof.as_document()["proved"]
+    measured = lwcgen.bench_folders(tmp_path / "out", scenario=0)
+    assert list(measured.results.values()) == [
+        lwcgen.Measured(cycles=made.cycles, flash_bytes=made.flash_bytes, ram_bytes=made.ram_bytes)
+    ]
+    assert measured.ranking(0) == {"tiny": 3}
+    assert measured.as_document()["format"] == "lwcgen-bench"
+
+    code = tmp_path / "out" / "tiny.S"
+    code.write_text(code.read_text().replace("eor ", "and "))
+    (proof,) = lwcgen.verify_folder(tmp_path / "out")
+    assert (proof.verdict, proof.passed) == ("COUNTEREXAMPLE", False)
+    (error,) = lwcgen.bench_folders(tmp_path / "out", scenario=0).failures.values()
+    assert "wrong answer" in error
+
+
+def test_a_script_without_a_main_guard_explores_and_generates_a_point(tmp_path):
+    script = """if True:
+        import lwcgen
+        cipher = lwcgen.load("tiny.lwc", defines={"TURN": 3})
+        (point,) = lwcgen.explore(cipher, arch="avr", profile="size", variants=0).front
+        made = lwcgen.generate(cipher, **point.options)
+        print(point.command, made.flash_bytes == point.flash_bytes)
+    """
+    run = partial(subprocess.run, capture_output=True, text=True, timeout=600)
+    result = run([sys.executable, "-"], input=script, cwd=write_tiny(tmp_path).parent)
+    assert result.stdout == "lwcgen tiny.lwc -D TURN=3 --arch avr --profile size True\n"

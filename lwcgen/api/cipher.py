@@ -1,17 +1,14 @@
-"""The public Python API. The generator and LLVM are imported only when they are used."""
+"""Loading and running a cipher. The generator and LLVM are imported only when they are used."""
 
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 from typing import Literal
 
 from lwcgen import dsl
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.options import Options
-from lwcgen.inverse import require_true_inverse
 
 _Transform = Callable[[bytes, bytes], bytes]
 _Direction = Literal["encrypt", "decrypt"]
@@ -65,18 +62,6 @@ class Cipher:
         return key, data
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Generated:
-    """What `generate` wrote, and what it predicts of the code."""
-
-    files: tuple[Path, ...]
-    choices: Mapping[str, str]
-    cycles: Mapping[str, int]  # by core function, such as "encrypt"
-    flash_bytes: int
-    ram_bytes: int
-    exact: bool  # False where the figures are estimates
-
-
 def load(
     spec: str | os.PathLike[str],
     *,
@@ -90,66 +75,8 @@ def load(
     return Cipher(loaded, partial(_interpreted, loaded))
 
 
-def generate(
-    cipher: Cipher | str | os.PathLike[str],
-    *,
-    arch: str,
-    directory: str | os.PathLike[str] | None = None,
-    prefix: str | None = None,
-    mcu: str | None = None,
-    lang: Literal["asm", "c", "llvm"] | None = None,
-    profile: Literal["speed", "size", "balanced"] = "balanced",
-    max_flash: int | None = None,
-    max_ram: int | None = None,
-    max_cycles: int | None = None,
-    only: Literal["encrypt", "decrypt"] | None = None,
-    technique: Literal["words", "tables", "sliced"] | None = None,
-    table_bits: int | None = None,
-    tables: Literal["flash", "ram", "none"] | None = None,
-    unroll: int | Literal["full"] | None = None,
-    word_width: int | None = None,
-    schedule: Literal["stored", "on-the-fly"] | None = None,
-    shared_schedule: bool = False,
-    aligned: bool = False,
-    key: bytes | None = None,
-) -> Generated:
-    """Does what `lwcgen SPEC --arch ARCH` does. Each keyword is the option of that name."""
-    from lwcgen.generator import emit
-
-    options = Options(
-        arch=arch,
-        mcu=mcu,
-        lang=lang,
-        profile=profile,
-        max_flash=max_flash,
-        max_ram=max_ram,
-        max_cycles=max_cycles,
-        only=only,
-        technique=technique,
-        table_bits=table_bits,
-        tables=tables,
-        unroll=unroll,
-        word_width=word_width,
-        schedule=schedule,
-        shared_schedule=bool(shared_schedule),
-        aligned=bool(aligned),
-        key=None if key is None else memoryview(key).tobytes(),
-    )
-    spec = (cipher if isinstance(cipher, Cipher) else load(cipher))._spec
-    request = emit.make_request(
-        spec, options, prefix, None if directory is None else Path(directory)
-    )
-    require_true_inverse(spec, only)
-    output = emit.generate(request)
-    predicted = output.manifest.predicted
-    return Generated(
-        files=tuple(request.directory / name for name in output.files),
-        choices=output.manifest.choices,
-        cycles=predicted.cycles,
-        flash_bytes=predicted.flash_bytes,
-        ram_bytes=predicted.ram_bytes,
-        exact=predicted.exact,
-    )
+def checked_spec(cipher: Cipher | str | os.PathLike[str]) -> dsl.Cipher:
+    return (cipher if isinstance(cipher, Cipher) else load(cipher))._spec
 
 
 def _interpreted(spec: dsl.Cipher, direction: _Direction) -> _Transform:

@@ -1,0 +1,139 @@
+"""What a sweep is asked: the targets, the scenario, the budgets and the values of the knobs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, Literal, NamedTuple
+
+from lwcgen.bench.scenarios import TITLES
+from lwcgen.dsl.errors import UsageError
+from lwcgen.dsl.wording import did_you_mean
+from lwcgen.generator.knobs import KNOBS, flag
+from lwcgen.generator.options import Options
+from lwcgen.generator.search.objective import MESSAGE_BYTES
+from lwcgen.toolchain.parts import PARTS, part_named
+
+HARDWARE = "verilog"
+ARCHES = (*PARTS, HARDWARE)
+PROFILES = ("size", "balanced", "speed")  # the longest search first
+SWEPT_KNOBS = (
+    *("profile", "lang", "technique", "table_bits", "tables"),
+    *("unroll", "word_width", "schedule", "bus_width"),
+)
+SCENARIO_TITLES = {
+    "core": f"the core functions; cycles are for the schedules and {MESSAGE_BYTES} bytes each way",
+    **{number: f"scenario {number}: {title}" for number, title in enumerate(TITLES)},
+}
+HARDWARE_TITLE = "cycles for each block of a stream; area from Yosys, for a Xilinx 7-series"
+_HARDWARE_KNOBS = ("profile", "unroll", "schedule", "bus_width")
+_HARDWARE_UNROLLINGS = (2, 4)
+
+Scenario = Literal["core", 0, 1, 2]
+
+
+class Target(NamedTuple):
+    arch: str
+    mcu: str | None
+
+    @property
+    def name(self) -> str:
+        part = part_named(*self)
+        return part.name if part else self.arch
+
+
+class Budget(NamedTuple):
+    max_flash: int | None = None
+    max_ram: int | None = None
+    max_cycles: int | None = None  # for one block
+
+    def __str__(self) -> str:
+        return " ".join(f"{flag(name)} {limit}" for name, limit in self._asdict().items() if limit)
+
+    def excess(self, flash: int, ram: int, cycles: int) -> float:
+        """The worst ratio to a limit: at most 1 for what fits."""
+        pairs = zip((flash, ram, cycles), self, strict=True)
+        return max((value / limit for value, limit in pairs if limit), default=0)
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    arches: Sequence[str]
+    mcus: Sequence[str] = ()
+    scenario: Scenario = "core"
+    budget: Budget = field(default_factory=Budget)
+    listed: Mapping[str, Sequence[str | int]] = field(default_factory=dict)  # by swept knob
+    fixed: Mapping[str, str | bool] = field(default_factory=dict)  # other fields of `Options`
+    variants: int | None = None  # to build beyond the listed ones, for each cipher and CPU
+
+    def __post_init__(self) -> None:
+        self._check_values()
+        self._check_targets()
+        if self.scenario == 2 and (self.only == "decrypt" or self.fixed.get("shared_schedule")):
+            raise UsageError("--scenario 2 only encrypts, and has no schedule")
+
+    @property
+    def only(self) -> str | None:
+        return str(self.fixed.get("only") or "encrypt" * (self.scenario == 2)) or None
+
+    @property
+    def targets(self) -> list[Target]:
+        return [
+            Target(arch, mcu)
+            for arch in dict.fromkeys(self.arches)
+            for mcu in self._parts_of(arch) or [None]
+        ]
+
+    def corners(self, target: Target, key_bytes: int) -> list[Options]:
+        """Every combination of the listed values, for each profile."""
+        if target.arch == HARDWARE:
+            return list(self._cores())
+        given: dict[str, Any] = {**self.fixed, "only": self.only}
+        if self.scenario == 2:
+            given["key"] = bytes(number % 256 for number in range(key_bytes))
+        listed = {"profile": PROFILES, **self.listed, "bus_width": [None]}
+        return [Options(*target, **given, **each) for each in _combinations(listed)]
+
+    def _cores(self) -> Iterator[Options]:
+        listed = {name: self.listed[name] for name in _HARDWARE_KNOBS if name in self.listed}
+        unrollings: Sequence[Any] = listed.pop("unroll", _HARDWARE_UNROLLINGS)
+        for knobs in _combinations({"profile": PROFILES, **listed}):
+            for unroll in unrollings if knobs["profile"] == "speed" else [None]:
+                yield Options(HARDWARE, unroll=unroll, **knobs)
+
+    def _parts_of(self, arch: str) -> Sequence[str | None]:
+        return [part.name for part in PARTS.get(arch, ()) if part.name in self.mcus]
+
+    def _check_values(self) -> None:
+        given = {**{name: [value] for name, value in self.fixed.items()}, **self.listed}
+        given |= {
+            name: [limit] for name, limit in self.budget._asdict().items() if limit is not None
+        }
+        for knob in (knob for knob in KNOBS if knob.name in given):
+            for value in given[knob.name] or [""]:
+                if value is None or not knob.allows(value):
+                    raise UsageError(f"{flag(knob.name)} takes {knob.expected}, not `{value}`")
+        if type(self.scenario) is bool or self.scenario not in SCENARIO_TITLES:
+            raise UsageError(f"--scenario takes core, 0, 1 or 2, not `{self.scenario}`")
+        if self.variants is not None and (type(self.variants) is not int or self.variants < 0):
+            raise UsageError(f"--variants takes an integer from 0 up, not `{self.variants}`")
+
+    def _check_targets(self) -> None:
+        for arch in self.arches or [""]:
+            if arch not in ARCHES:
+                hint = did_you_mean(str(arch), ARCHES) or "no simulator counts cycles on any other"
+                raise UsageError(f"explore takes --arch {', '.join(ARCHES)}, not `{arch}`; {hint}")
+        for mcu in self.mcus:
+            if not any(mcu in self._parts_of(arch) for arch in self.arches):
+                part_named(self.arches[0], mcu)  # which says why not
+        if "bus_width" in self.listed and HARDWARE not in self.arches:
+            raise UsageError(f"--bus-width needs --arch {HARDWARE}")
+        if set(self.arches) == {HARDWARE}:
+            budgets = [name for name, limit in self.budget._asdict().items() if limit]
+            given = [*self.listed, *self.fixed, *budgets, *["scenario"] * (self.scenario != "core")]
+            if refused := [name for name in given if name not in _HARDWARE_KNOBS]:
+                raise UsageError(f"{flag(refused[0])} needs a CPU as --arch")
+
+
+def _combinations(listed: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    for values in product(*map(dict.fromkeys, listed.values())):
+        yield dict(zip(listed, values, strict=True))

@@ -1,0 +1,181 @@
+"""Foresees what the knobs would give, from drafts of encryption alone, with nothing compiled."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+from lwcgen.dsl import Cipher
+from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
+from lwcgen.generator.backends import HABITS, backend_for
+from lwcgen.generator.costs import LOOP_STEPS, Costs
+from lwcgen.generator.options import Options
+from lwcgen.generator.plan.ir import Loop, Statement, tables_of
+from lwcgen.generator.plan.roll import Rolling
+from lwcgen.generator.planner.expanded_key import ExpandedKey
+from lwcgen.generator.planner.planner import Planner
+from lwcgen.generator.planner.recipe import Recipe, Technique
+from lwcgen.generator.search.draft import COMPACT, TIGHT, Draft
+from lwcgen.generator.search.knobs import Knobs
+from lwcgen.generator.search.objective import Objective, pareto
+from lwcgen.generator.search.phrasings import phrasings
+
+Pins = Mapping[str, str | int]  # values for fields of `Options`
+
+_UNROLLINGS = (2, 4, "full")
+_LONGEST_ROLLED = 1500  # operations; of more, only the straight line is priced
+
+
+@dataclass(frozen=True, slots=True)
+class Prospect:
+    """Its figures leave out a stored schedule and the stack, so they err on the low side."""
+
+    pins: Pins
+    flash: int
+    ram: int
+    cycles: int  # for one block
+    operations: int  # in the straight line, which tells how long a search will take
+
+    @property
+    def costs(self) -> tuple[int, int, int]:
+        return self.flash, self.ram, self.cycles
+
+
+class _Planned(NamedTuple):
+    pins: Pins
+    reading: Readings
+    recipe: Recipe
+    draft: Draft
+    keys_bytes: int
+
+
+def survey(cipher: Cipher, options: Options) -> list[Prospect]:
+    """Distinct settings of the knobs that `options` leaves free; none for a vast cipher.
+
+    Each technique is drafted with each size of table. The other knobs are turned one at a time, and
+    only on the drafts that no other beats.
+    """
+    wanted = (ENCRYPTION,) if options.only == "encrypt" else (ENCRYPTION, DECRYPTION)
+    readings = list(phrasings(cipher, wanted, options))
+    if any(reading.is_vast(ENCRYPTION) for reading in readings):
+        return []
+    surveyor = _Surveyor(options)
+    plain = [(each, surveyor.price(each)) for r in readings for each in surveyor.techniques(r)]
+    found = [prospect for _, prospect in plain]
+    for planned, _ in pareto(plain, lambda pair: pair[1].costs):
+        found += map(surveyor.price, surveyor.turned(planned))
+    distinct: dict[tuple[int, ...], Prospect] = {}
+    for prospect in found:
+        distinct.setdefault(prospect.costs, prospect)
+    return list(distinct.values())
+
+
+def pinned(options: Options, pins: Pins) -> Options:
+    changes: dict[str, Any] = dict(pins)
+    return replace(options, **changes)
+
+
+class _Surveyor:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        (self._goal,) = Objective(options).goals
+        self._widths = backend_for(options).limb_widths[:2]
+        self._costs = cache(self._price_list)
+        self._planner = cache(Planner)
+
+    def techniques(self, reading: Readings) -> Iterator[_Planned]:
+        traits, seen = reading.traits(ENCRYPTION), set()
+        for pins in self._table_settings(traits.cell_bits, traits.mixes_bits):
+            options = pinned(self._options, pins)
+            knobs = Knobs(options, traits, self._costs_for(pins), reading.key is not None)
+            for recipe in knobs.starts():
+                is_sliced = recipe.technique is Technique.SLICED
+                if (identity := recipe.technique if is_sliced else recipe) not in seen:
+                    seen.add(identity)
+                    yield self._plan({"technique": recipe.technique.value, **pins}, reading, recipe)
+
+    def turned(self, planned: _Planned) -> Iterator[_Planned]:
+        options, pins = self._options, planned.pins
+        if options.unroll is None and options.technique != "compact":
+            unrollings = {"speed": _UNROLLINGS, "balanced": (), "size": (1,)}[options.profile]
+            yield from (planned._replace(pins={**pins, "unroll": each}) for each in unrollings)
+        has_lanes = planned.recipe.technique is not Technique.SLICED
+        if options.profile == "size" and options.technique is options.unroll is None and has_lanes:
+            yield planned._replace(pins={**pins, "technique": "compact"})
+        if options.profile != "size" and options.tables is None and "table_bits" in pins:
+            pins = {**pins, "tables": "ram"}
+            yield planned._replace(
+                pins=pins, draft=Draft(planned.draft.line, self._costs_for(pins))
+            )
+        for bits in self._widths[1:] if options.word_width is None else ():
+            yield self._plan({**planned.pins, "word_width": bits}, planned.reading, planned.recipe)
+
+    def price(self, planned: _Planned) -> Prospect:
+        options, draft = pinned(self._options, planned.pins), planned.draft
+        rolling, costs = _rolling(options), draft.costs
+        code, cycles = costs.of_line(draft.line).size, draft.cycles
+        body: list[Statement] = list(draft.line)
+        if rolling and (left := draft.roller.length(rolling)) > _LONGEST_ROLLED:
+            code *= left / len(draft.line)
+        elif rolling:
+            body = draft.function(rolling).body
+            code, cycles = costs.bytes_of(body), cycles + _loop_cycles(body, costs)
+        tables = sum(table.size for table in set(tables_of(body)))
+        flash = code * (1 if options.only else 2) + tables
+        ram = planned.keys_bytes * (options.key is None) + tables * (options.tables == "ram")
+        return Prospect(planned.pins, round(flash), ram, round(cycles), len(draft.line))
+
+    def _table_settings(self, cell_bits: int, mixes_bits: bool) -> Iterator[Pins]:
+        options = self._options
+        yield {}
+        if options.table_bits is not None or options.tables == "none":
+            return
+        if cell_bits <= 4 and (cell_bits or mixes_bits):
+            yield {"table_bits": 4}
+        if 0 < cell_bits <= 4 and options.profile == "speed" and self._widths[0] > 8:
+            yield {"table_bits": 12}
+        if cell_bits and options.tables is None and options.technique != "tables":
+            yield {"tables": "none"}
+
+    def _plan(self, pins: Pins, reading: Readings, recipe: Recipe) -> _Planned:
+        """Whatever the draft settles is pinned, which makes the search for it much shorter."""
+        costs, keys = self._costs_for(pins), ExpandedKey(recipe.streamed_keys, None)
+        line = self._planner(reading, costs).cipher(ENCRYPTION, recipe, keys, quick=True)
+        settled = dict(pins)
+        if any(operation.table for operation in line):
+            settled["table_bits"] = 4 if recipe.table_bits <= 4 else max(recipe.table_bits, 8)
+        if len(self._widths) > 1:
+            settled["word_width"] = costs.limb_bits
+        if self._options.profile != "size" and self._options.technique != "compact":
+            settled["unroll"] = 1
+        free = {name: at for name, at in settled.items() if getattr(self._options, name) is None}
+        return _Planned(free, reading, recipe, Draft(line, costs), keys.size)
+
+    def _costs_for(self, pins: Pins) -> Costs:
+        options = pinned(self._options, pins)
+        return self._costs(options.word_width or self._widths[0], options.tables == "ram")
+
+    def _price_list(self, limb_bits: int, tables_in_ram: bool) -> Costs:
+        options = replace(self._options, tables="ram" if tables_in_ram else None)
+        return Costs(backend_for(options).cost, HABITS[options.arch], limb_bits, self._goal)
+
+
+def _rolling(options: Options) -> Rolling | None:
+    if options.technique == "compact":
+        return COMPACT
+    if options.unroll == "full":
+        return None
+    return Rolling(options.unroll) if options.unroll else TIGHT
+
+
+def _loop_cycles(body: list[Statement], costs: Costs) -> float:
+    """For counting, and for the moves that hand values on to the next pass."""
+    total = 0.0
+    for loop in body:
+        if isinstance(loop, Loop):
+            values = {each.value for each in loop.carried}
+            moves = sum(each.following in values for each in loop.carried)
+            steps = LOOP_STEPS + costs.bytes_to_shift(moves, len(values)) / costs.copy.size
+            inner = _loop_cycles(loop.head + loop.tail, costs)
+            total += loop.count * (steps * costs.copy.cycles + inner)
+    return total

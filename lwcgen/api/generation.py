@@ -1,0 +1,99 @@
+"""`lwcgen.generate`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from lwcgen.api.arguments import key_of
+from lwcgen.api.cipher import Cipher, checked_spec
+from lwcgen.generator import emit
+from lwcgen.generator.options import Options, Profile, TechniqueName
+from lwcgen.inverse import require_true_inverse
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Generated:
+    """What `generate` wrote, and what it predicts of the code."""
+
+    files: tuple[Path, ...]
+    choices: Mapping[str, str]
+    cycles: Mapping[str, int]  # by core function, such as "encrypt"
+    flash_bytes: int
+    ram_bytes: int
+    exact: bool  # False where the figures are estimates
+
+
+def generate(
+    cipher: Cipher | str | os.PathLike[str],
+    *,
+    arch: str,
+    directory: str | os.PathLike[str] | None = None,
+    prefix: str | None = None,
+    mcu: str | None = None,
+    lang: Literal["asm", "c", "llvm", "verilog"] | None = None,
+    profile: Profile = "balanced",
+    max_flash: int | None = None,
+    max_ram: int | None = None,
+    max_cycles: int | None = None,
+    only: Literal["encrypt", "decrypt"] | None = None,
+    technique: TechniqueName | None = None,
+    table_bits: int | None = None,
+    tables: Literal["flash", "ram", "none"] | None = None,
+    unroll: int | Literal["full"] | None = None,
+    word_width: int | None = None,
+    schedule: Literal["stored", "on-the-fly"] | None = None,
+    shared_schedule: bool = False,
+    aligned: bool = False,
+    reserve: str | None = None,
+    scrub: bool = False,
+    package: Literal["arduino", "cmake", "felics", "all"] | None = None,
+    use_case: int | None = None,
+    bus_width: int | None = None,
+    soft_core: bool = False,
+    extend: bool = False,
+    key: bytes | None = None,
+) -> Generated:
+    """Does what `lwcgen SPEC --arch ARCH` does. Each keyword is the option of that name."""
+    options = Options(
+        arch=arch,
+        mcu=mcu,
+        lang=lang,
+        profile=profile,
+        max_flash=max_flash,
+        max_ram=max_ram,
+        max_cycles=max_cycles,
+        only=only,
+        technique=technique,
+        table_bits=table_bits,
+        tables=tables,
+        unroll=unroll,
+        word_width=word_width,
+        schedule=schedule,
+        shared_schedule=bool(shared_schedule),
+        aligned=bool(aligned),
+        reserve=reserve,
+        scrub=bool(scrub),
+        package=package,
+        use_case=use_case,
+        bus_width=bus_width,
+        soft_core=bool(soft_core),
+        extend=bool(extend),
+        key=key_of(key),
+    )
+    spec = checked_spec(cipher)
+    request = emit.make_request(
+        spec, options, prefix, None if directory is None else Path(directory)
+    )
+    require_true_inverse(spec, only)
+    output = emit.generate(request)
+    predicted = output.manifest.predicted
+    return Generated(
+        files=tuple(request.directory / name for name in output.files),
+        choices=output.manifest.choices,
+        cycles=predicted.cycles,
+        flash_bytes=predicted.flash_bytes,
+        ram_bytes=predicted.ram_bytes,
+        exact=predicted.exact,
+    )

@@ -1,0 +1,151 @@
+// Fills the page from its data, which is the JSON of `lwcgen explore` with FELICS's points added.
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const front = data.front.map((point) => ({ ...point, onFront: true }));
+const points = [...front, ...data.others];
+const member = (title, name, more = {}) => ({ title, value: (row) => row[name], ...more });
+const least = (rows, value) => rows.reduce((best, row) => (value(row) < value(best) ? row : best));
+
+function grouped(rows, key) {
+  const groups = new Map();
+  for (const row of rows) (groups.get(key(row)) ?? groups.set(key(row), []).get(key(row))).push(row);
+  return groups;
+}
+
+// All of a grid's cells must exist before the first plot measures its own.
+function cells(grid, count) {
+  return Array.from({ length: count }, () => grid.appendChild(element("div")));
+}
+
+function showFronts() {
+  const limits = { flash_bytes: data.budget.max_flash, ram_bytes: data.budget.max_ram };
+  for (const pair of document.querySelectorAll("[data-device]")) {
+    const own = points.filter((point) => point.device === pair.dataset.device);
+    const published = data.published.filter((point) => point.arch === pair.dataset.arch);
+    const places = cells(pair, 2);
+    sizesOn(pair.dataset.arch).forEach((size, at) =>
+      drawFront(places[at], size, data.ciphers, own, published, limits[size], goToBreakdown));
+  }
+}
+
+function showTrends() {
+  const parameter = byId("parameter").value;
+  const ciphers = new Map(data.ciphers.map((cipher) => [cipher.name, cipher]));
+  const swept = front.filter((point) => parameter in ciphers.get(point.cipher).defines);
+  for (const plot of byId("trends").querySelectorAll(".js-plotly-plot")) Plotly.purge(plot);
+  byId("trends").replaceChildren();
+  for (const [device, own] of grouped(swept, (point) => point.device)) {
+    const grid = element("div", { className: "triple" });
+    byId("trends").append(element("h3", {}, device), grid);
+    const places = cells(grid, 3);
+    ["cycles", ...sizesOn(own[0].arch)].forEach((cost, at) => {
+      const series = new Map();
+      for (const [name, variants] of grouped(own, (point) => point.cipher)) {
+        const { family, defines } = ciphers.get(name);
+        const others = Object.entries(defines).filter(([other]) => other !== parameter);
+        const line = [family, ...others.map((pair) => pair.join("="))].join(" ");
+        const pair = [defines[parameter], least(variants, (point) => point[cost])[cost]];
+        series.set(line, [...(series.get(line) ?? []), pair]);
+      }
+      drawTrend(places[at], parameter, cost, series);
+    });
+  }
+}
+
+// The same sums as bench/ranking.py, since the weights may change here.
+function ranking(weights) {
+  const costs = { flash: "flash_bytes", ram: "ram_bytes", cycles: "cycles" };
+  const best = new Map(data.ciphers.map((cipher) => [cipher.name, new Map()]));
+  for (const [device, rivals] of grouped(front.filter((point) => point.arch !== "verilog"), (point) => point.device)) {
+    const terms = Object.entries(costs).map(([weight, cost]) => {
+      const lowest = least(rivals, (point) => point[cost])[cost] || 1;
+      return (point) => (weights[weight] * (point[cost] || 1)) / lowest;
+    });
+    const score = (point) => terms.reduce((sum, term) => sum + term(point), 0);
+    for (const [name, own] of grouped(rivals, (point) => point.cipher)) {
+      const point = least(own, score);
+      best.get(name).set(device, { point, score: score(point) });
+    }
+  }
+  const ranks = data.ranking.map((rank) => {
+    const chosen = best.get(rank.cipher);
+    return { ...rank, chosen, merit: [...chosen.values()].reduce((sum, each) => sum + each.score, 0) / chosen.size };
+  });
+  return ranks.sort((a, b) => b.chosen.size - a.chosen.size || a.merit - b.merit);
+}
+
+function showRanking() {
+  const weights = Object.fromEntries(Object.keys(data.weights).map((name) => [name, byId(`weight-${name}`).valueAsNumber]));
+  const values = Object.values(weights);
+  const areUsable = values.every((weight) => weight >= 0) && values.some((weight) => weight > 0);
+  byId("weights-problem").hidden = areUsable;
+  if (!areUsable) return;
+  const ranks = ranking(weights);
+  const triple = (point) => point && [point.flash_bytes, point.ram_bytes, point.cycles].map((n) => formatted(n)).join(" / ");
+  fillTable(byId("ranking"), [
+    { title: "rank", value: (rank) => ranks.indexOf(rank) + 1 },
+    member("cipher", "cipher"),
+    member("merit", "merit", { digits: 2 }),
+    member("block bits", "block_bits"),
+    member("key bits", "key_bits"),
+    member("rounds broken (2015)", "rounds_broken", { digits: 2 }),
+    ...[...new Set(front.map((point) => point.device))].map((device) => (
+      { title: `${device}: flash / RAM / cycles`, value: (rank) => triple(rank.chosen.get(device)?.point) })),
+  ], ranks);
+}
+
+function showVariants() {
+  const standing = (point) => (point.unbeaten ? "overall front" : point.onFront ? "own front" : point.fits ? "beaten" : "over budget");
+  fillTable(byId("variants"), [
+    member("cipher", "cipher"),
+    member("device", "device"),
+    ...Object.entries(COSTS).map(([cost, title]) => member(title, cost)),
+    member("one block", "block_cycles"),
+    { title: "standing", value: standing },
+    member("command", "command", { code: true }),
+  ], byId("show-all").checked ? points : front, (point) => goToBreakdown(point.command));
+}
+
+function showBreakdown() {
+  const point = points[byId("variant").selectedIndex];
+  const layers = point.breakdown;
+  const choices = Object.entries(point.choices).map((pair) => `  ${pair.join(": ")}`);
+  byId("choices").textContent = [point.command, ...choices].join("\n");
+  byId("estimated").hidden = !["c", "llvm"].includes(point.options.lang);
+  byId("layers-plot").hidden = !layers.length;
+  if (layers.length) drawLayers(byId("layers-plot"), layers);
+  const total = (name) => layers.reduce((sum, layer) => sum + (layer.function === name) * layer.cycles, 0);
+  fillTable(byId("layers"), [
+    { title: "function", value: (layer) => layer.function ?? "shared" },
+    member("layer", "part", { code: true }),
+    member("cycles", "cycles"),
+    { title: "% of the function", value: (layer) => (layer.cycles ? (100 * layer.cycles) / total(layer.function) : null) },
+    member(COSTS.flash_bytes, "flash_bytes"),
+  ], layers);
+}
+
+function goToBreakdown(command) {
+  if (!command) return;
+  byId("variant").selectedIndex = points.findIndex((point) => point.command === command);
+  showBreakdown();
+  byId("breakdown").scrollIntoView();
+}
+
+function start() {
+  const values = grouped(data.ciphers.flatMap((cipher) => Object.entries(cipher.defines)), (pair) => pair[0]);
+  const swept = [...values].filter(([, pairs]) => pairs.some((pair) => pair[1] !== pairs[0][1]));
+  byId("parameter").append(...swept.map(([name]) => element("option", {}, name)));
+  byId("parameters").hidden = !swept.length;
+  byId("variant").append(...points.map((point) => element("option", {}, point.command)));
+  byId("breakdown").hidden = !points.length;
+  byId("show-all").checked = !front.length;
+  byId("parameter").onchange = showTrends;
+  byId("merit").oninput = showRanking;
+  byId("show-all").onchange = showVariants;
+  byId("variant").onchange = showBreakdown;
+  for (const show of [showFronts, showTrends, showRanking, showVariants]) show();
+  if (points.length) showBreakdown();
+}
+
+start();
