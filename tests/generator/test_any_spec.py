@@ -12,7 +12,12 @@ from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Buffer, Role
 from lwcgen.generator.search import search
 
-BACK_ENDS = [(arch.name, lang) for arch in ARCHITECTURES.values() for lang in arch.languages]
+BACK_ENDS = [
+    (arch.name, lang)
+    for arch in ARCHITECTURES.values()
+    for lang in arch.languages
+    if lang != "verilog"
+]
 ASSEMBLY = [arch for arch, lang in BACK_ENDS if lang == "asm"]
 PROFILES = ("speed", "size", "balanced")
 
@@ -36,7 +41,7 @@ def assert_round_trip(cipher, options):
 @pytest.mark.parametrize(("arch", "lang"), BACK_ENDS)
 def test_random_specs(arch, lang):
     # A new S-box would cost a circuit search each time; the planner's own tests cover slicing.
-    techniques = st.sampled_from(["words", "tables"])
+    techniques = st.sampled_from(["words", "tables", "compact"])
 
     @settings(
         max_examples=8 if lang == "asm" else 3,

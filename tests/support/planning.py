@@ -29,8 +29,8 @@ def step_cost(operation, limb_bits, goal):
     return Cost(steps, 2 * steps)
 
 
-def costs(limb_bits=8, goal=FASTEST):
-    return Costs(step_cost, Habits(Style(True, False, False, False), 26, 8), limb_bits, goal)
+def costs(limb_bits=8, goal=FASTEST, cost=step_cost):
+    return Costs(cost, Habits(Style(True, False, False, False), 26, 8), limb_bits, goal)
 
 
 def planner_for(cipher, limb_bits=8, decrypting=False):
@@ -38,12 +38,13 @@ def planner_for(cipher, limb_bits=8, decrypting=False):
     return Planner(Readings(cipher.schedule, routines, cipher.source.text), costs(limb_bits))
 
 
-def rolled(line, limb_bits=8, rolling=None):
-    roller = Roller(line, costs(limb_bits))
+def rolled(line, limb_bits=8, rolling=None, cost=step_cost):
+    roller = Roller(line, costs(limb_bits, cost=cost))
     return finish(roller, rolling or Rolling(), Role.ENCRYPT, limb_bits)
 
 
-def assert_plan_matches(cipher, direction, recipe, limb_bits, rolling):
+def assert_plan_matches(cipher, direction, recipe, limb_bits, rolling, cost=step_cost):
+    """`cost` prices the rolling."""
     backwards = direction == DECRYPTION
     planner = planner_for(cipher, limb_bits, backwards)
     keys = ExpandedKey(recipe.streamed_keys)
@@ -60,5 +61,5 @@ def assert_plan_matches(cipher, direction, recipe, limb_bits, rolling):
         Buffer.BLOCK: bytearray(given),
     }
     for line in lines:
-        evaluate.run(rolled(line, limb_bits, rolling), memory)
+        evaluate.run(rolled(line, limb_bits, rolling, cost), memory)
     assert memory[Buffer.BLOCK] == expected

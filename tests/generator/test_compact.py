@@ -1,0 +1,102 @@
+"""Loops over cells, with the state in memory."""
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from support.corpus import TOYS
+from support.planning import assert_plan_matches, planner_for, rolled, step_cost
+from support.strategies import specs
+
+from lwcgen import dsl
+from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
+from lwcgen.generator.backend import Cost
+from lwcgen.generator.options import Options
+from lwcgen.generator.plan.ir import Kind, Loop, operations, tables_of
+from lwcgen.generator.plan.secrecy import secret_tables
+from lwcgen.generator.planner.expanded_key import ExpandedKey
+from lwcgen.generator.planner.recipe import Recipe, Technique
+from lwcgen.generator.search import search
+from lwcgen.generator.search.draft import COMPACT, TIGHT
+
+CELLS = Recipe(Technique.TABLES, 4, packed=False, fused=False, linear_tables=False, early_keys=None)
+RECIPES = (
+    CELLS,
+    Recipe(Technique.WORDS),
+    Recipe(Technique.WORDS, packed=False, merged_constants=False),
+    Recipe(Technique.TABLES, fused=False, streamed_keys=False),
+)
+
+
+def eager_cost(operation, limb_bits, goal):
+    """Loops and memory are nearly free here, so that whatever can be a loop is one."""
+    cost = step_cost(operation, limb_bits, goal)
+    is_cheap = operation.kind is Kind.XOR or operation.address
+    return Cost(cost.cycles, 1 if is_cheap else 50 * cost.size)
+
+
+def plan(cipher, rolling=COMPACT, direction=ENCRYPTION, recipe=CELLS):
+    assert_plan_matches(cipher, direction, recipe, 8, rolling)
+    planner = planner_for(cipher, decrypting=direction == DECRYPTION)
+    return rolled(planner.cipher(direction, recipe, ExpandedKey(True)), 8, rolling)
+
+
+def shape(body):
+    """The passes of each loop, and of those inside it."""
+    loops = (each for each in body if isinstance(each, Loop))
+    return [(each.count, *shape(each.head + each.tail)) for each in loops]
+
+
+def test_a_round_becomes_a_loop_over_cells_and_one_over_columns():
+    function = plan(dsl.load("aes128"))
+    assert shape(function.body) == [(16,), (10, (16,), (4,)), (16,)]
+    assert function.scratch_bytes == 32
+
+
+def test_the_permutation_between_them_is_one_table_which_is_no_secret():
+    body = plan(dsl.load("aes128")).body
+    assert sorted(len(table.entries) for table in set(tables_of(body))) == [16, 256]
+    assert [table.name for table in secret_tables(body)] == ["S"]
+
+
+def test_it_is_far_shorter_than_rolling_alone():
+    cipher = dsl.load("twine80")
+    compact, tight = (len([*operations(plan(cipher, each).body)]) for each in (COMPACT, TIGHT))
+    assert compact < 0.7 * tight
+
+
+def test_wiring_alone_is_not_reported_as_a_secret_look_up():
+    options = Options("msp430", profile="size", technique="compact", only="encrypt", word_width=8)
+    variant = search(dsl.load("hight"), options)
+    assert any(each.index for plan in variant.plans.values() for each in operations(plan.body))
+    assert not variant.secret_lookups
+
+
+def test_both_directions_read_one_table_of_round_constants():
+    cipher = dsl.load("led64")
+    tables = [
+        {each for each in tables_of(plan(cipher, direction=way).body) if each.name == "constants"}
+        for way in (ENCRYPTION, DECRYPTION)
+    ]
+    assert max(table.size for table in tables[0] & tables[1]) >= 48
+
+
+@pytest.mark.parametrize("entry", TOYS, ids=lambda entry: entry.name)
+def test_awkward_specs(entry):
+    turn = TOYS.index(entry)
+    assert_plan_matches(entry.load(), turn % 2, RECIPES[turn % 4], 8, COMPACT, eager_cost)
+
+
+@pytest.mark.parametrize("examples", [25, pytest.param(400, marks=pytest.mark.matrix)])
+def test_random_specs(examples):
+    @settings(
+        max_examples=examples,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(specs(), st.sampled_from(RECIPES), st.sampled_from([8, 8, 16, 32]), st.integers(0, 1))
+    def check(text, recipe, limb_bits, direction):
+        assert_plan_matches(dsl.loads(text), direction, recipe, limb_bits, COMPACT, eager_cost)
+
+    check()
