@@ -3,14 +3,10 @@
 import pytest
 from support.emitted import emit
 
-from lwcgen.dsl import bundled
+from lwcgen.bench import proofs
 from lwcgen.toolchain.platforms import MICROCONTROLLERS
 from lwcgen.verify.folder import verify_folder
 from lwcgen.verify.proof import Verdict
-
-INSTANCES = [instance for family in bundled().values() for instance in family]
-# For MSP430, clang regroups these sums across 16-bit halves, which the proof may not follow.
-WIDE_SUMS = ("rc5", "speck96", "speck128")
 
 
 def report_on(folder, spec, **options):
@@ -29,6 +25,8 @@ def report_on(folder, spec, **options):
         (None, {"arch": "avr", "mcu": "atmega2560", "lang": "c", "tables": "ram"}),
         (None, {"arch": "msp430", "lang": "c", "key": b"secret"}),
         (None, {"arch": "cortex-m3", "lang": "llvm", "shared_schedule": True}),
+        (None, {"arch": "cortex-m3", "mcu": "cortex-m4", "lang": "c", "scrub": True}),
+        (None, {"arch": "avr", "scrub": True, "reserve": "r2,r9"}),
     ],
     ids=lambda value: "-".join(map(str, value.values())) if isinstance(value, dict) else value,
 )
@@ -38,13 +36,18 @@ def test_a_sample_is_proved(spec, options, tmp_path):
     assert bool(report.proof.lookups) == report.manifest.api.secret_lookups
 
 
+def test_the_matrix_command_counts_verdicts_and_keeps_them(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("LWCGEN_CACHE", str(tmp_path))
+    words = ["--instance", "speck32_64", "--arch", "avr", "--profile", "speed", "--lang", "asm"]
+    assert proofs.main(words) == 0
+    first = capsys.readouterr().out
+    assert first.splitlines()[-1].split()[:5] == ["asm", "all", "1", "0", "0"]
+    assert (proofs.main(words), capsys.readouterr().out) == (0, first)
+    assert proofs.main([*words, "--timeout", "1e-9"]) == 1
+    assert "asm avr speck32_64 speed: UNKNOWN: the limit" in capsys.readouterr().out
+
+
 @pytest.mark.matrix
 @pytest.mark.parametrize("lang", ["asm", "c"])
-@pytest.mark.parametrize("profile", ["speed", "size"])
-@pytest.mark.parametrize("arch", MICROCONTROLLERS)
-@pytest.mark.parametrize("instance", INSTANCES)
-def test_everything_is_proved(instance, arch, profile, lang, tmp_path):
-    report = report_on(tmp_path, instance, arch=arch, profile=profile, lang=lang)
-    excused = (arch, lang) == ("msp430", "c") and instance.startswith(WIDE_SUMS)
-    allowed = {Verdict.PROVED, Verdict.UNKNOWN} if excused else {Verdict.PROVED}
-    assert report.verdict in allowed, str(report)
+def test_everything_is_proved(lang):
+    assert proofs.main(["--lang", lang, "--arch", *MICROCONTROLLERS]) == 0

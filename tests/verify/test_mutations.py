@@ -60,20 +60,23 @@ TRAP = """\
 def originals(tmp_path_factory):
     made = {}
 
-    def original(text, arch, profile):
-        if (text, arch, profile) not in made:
+    def original(text, arch, profile, **options):
+        case = (text, arch, profile, *options.items())
+        if case not in made:
             folder = tmp_path_factory.mktemp("original")
-            emit(folder / "out", write_toy(folder, text), arch=arch, profile=profile)
-            made[text, arch, profile] = folder / "out"
-        return made[text, arch, profile]
+            emit(folder / "out", write_toy(folder, text), arch=arch, profile=profile, **options)
+            made[case] = folder / "out"
+        return made[case]
 
     return original
 
 
 @pytest.fixture
 def mutant(originals, tmp_path):
-    def make(arch, change, text=TOY, profile="size"):
-        folder = shutil.copytree(originals(text, arch, profile), tmp_path / "m", dirs_exist_ok=True)
+    def make(arch, change, text=TOY, profile="size", **options):
+        folder = shutil.copytree(
+            originals(text, arch, profile, **options), tmp_path / "m", dirs_exist_ok=True
+        )
         (path,) = folder.glob("*.S")
         code = re.sub(r"[ \t]*/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
         assert change(code) != code
@@ -187,6 +190,25 @@ def test_a_secret_skip_over_a_slow_instruction(mutant, arch, lines):
 def test_a_clobbered_register(mutant, arch):
     lines = for_arch(arch, "com r7", "inv r7", "mvns r7, r7")
     assert_refuted(mutant(arch, at_entry(lines)), "encrypt does not restore r7")
+
+
+@by_default("cortex-m3")
+def test_a_reserved_register_that_is_only_saved_and_restored(mutant, arch):
+    lines = for_arch(arch, "push r7\npop r7", "push r7\npop r7", "push {r7}\npop {r7}")
+    folder = mutant(arch, at_entry(lines), scrub=True, reserve="r7")
+    assert_refuted(folder, "uses r7, which is reserved", reproduced=False)
+
+
+@pytest.mark.parametrize(
+    ("lines", "place"),
+    [
+        ("ldr r2, [r0]\nsub sp, #400\nstr r2, [sp]\nadd sp, #400", "the dead stack"),
+        ("push {r0, lr}\nbl 1f\npop {r0, lr}\nldr r3, [r0]\nbx lr\n1:", "r3"),
+    ],
+)
+def test_a_secret_that_scrubbing_misses(mutant, lines, place):
+    folder = mutant("cortex-m3", at_entry(lines), scrub=True, reserve="r7")
+    assert_refuted(folder, f"what is left in {place} depends on the key", reproduced=False)
 
 
 @by_default("msp430")

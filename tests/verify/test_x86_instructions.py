@@ -196,7 +196,7 @@ def test_the_model_agrees_with_this_cpu(most, tmp_path):
     (tmp_path / "cases.s").write_text(program(cases))
     objects = compile_sources([tmp_path / "cases.s"], platform_for("x86-64"))
     image, agreed = objects.link(), dict.fromkeys(names, 0)
-    cpu = X86(LaneGraph([]), image, Level.AVX2)
+    cpu = X86(LaneGraph([]), image, Level.AVX2, ())
     with run_natively(objects) as native:
         assert Level.AVX2 in native.levels, "this test needs a CPU with AVX2"
         for number, (name, text) in enumerate(cases):

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from lwcgen.verify.logic.graph import Bit, Graph, Word
 
+_TO_BITS, _TO_DIGITS = bytes.maketrans(b"01", b"\0\1"), bytes.maketrans(b"\0\1", b"01")
+
 
 @lru_cache(maxsize=1 << 16)
 def constant(number: int, width: int) -> Word:
     """`number` modulo 2 ** `width`."""
-    return tuple(number >> position & 1 for position in range(width))
+    return tuple(f"{number % (1 << width) | 1 << width:b}".encode()[:0:-1].translate(_TO_BITS))
 
 
 def from_bytes(octets: bytes) -> Word:
@@ -25,7 +27,7 @@ def known(word: Word) -> int | None:
 
 @lru_cache(maxsize=1 << 16)
 def _number(word: Word) -> int:
-    return sum(bit << position for position, bit in enumerate(word))
+    return int(bytes(word)[::-1].translate(_TO_DIGITS), 2)
 
 
 def extend(word: Word, width: int, fill: Bit = 0) -> Word:

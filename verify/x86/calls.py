@@ -17,7 +17,8 @@ class X86Caller(Caller):
 
     def __init__(self, graph: LaneGraph, library: Library, deadline: Deadline) -> None:
         self._graph = graph
-        self._by_level = {level: X86(graph, library.image, level) for level in library.levels}
+        own = library.objects.exported()
+        self._by_level = {level: X86(graph, library.image, level, own) for level in library.levels}
         super().__init__([*self._by_level.values()], library, _HEAP, deadline)
 
     @property

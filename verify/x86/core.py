@@ -86,6 +86,18 @@ class X86Core(Processor):
         self.halves = {}
         self.set_register(RSP, self.pointer(memory.stack.stop))
 
+    def forget_scratch(self) -> None:
+        """What a call to foreign code does to the registers, the flags and the red zone."""
+        for name in SYSTEM_V.scratch:
+            self.registers[_NAMES.index(name)] = self.graph.unknown(name, 64)
+        self.halves = {}
+        self.forget_flags()
+        self.memory.move_stack(self.fixed(self.registers[RSP], "the stack pointer"))
+        self.set_register(RSP, self.registers[RSP])
+
+    def forget_flags(self) -> None:
+        self.tested, self.flags = (UNDEFINED,), dict.fromkeys(self.flag_names, UNDEFINED)
+
     def pointer(self, address: int) -> Word:
         return words.constant(address, 64)
 
@@ -95,7 +107,8 @@ class X86Core(Processor):
         return super().flag(name)
 
     def fixed(self, word: Word, what: str) -> int:
-        return super().fixed(self.plain(word), what)
+        number = words.known(word)
+        return super().fixed(self.plain(word), what) if number is None else number
 
     def plain(self, word: Word) -> Word:
         plain = self.graph.plain(word)

@@ -49,10 +49,6 @@ def _set_flags(cpu: X86Core, result: Word, carry: Bit, overflow: Bit) -> None:
     cpu.flags.update(C=carry, V=overflow)
 
 
-def _forget_flags(cpu: X86Core) -> None:
-    _set_flags(cpu, (UNDEFINED,), UNDEFINED, UNDEFINED)
-
-
 @named("nop,endbr64")
 def nop(cpu: X86Core) -> None:
     pass
@@ -195,7 +191,7 @@ def shift(cpu: X86Core, target: Operand, by: Operand, *, move: Move) -> None:
     if count and count < target.width:
         _set_flags(cpu, result, word[-count if move is words.shift_left else count - 1], UNDEFINED)
     else:
-        _forget_flags(cpu)
+        cpu.forget_flags()
 
 
 @named("shld", left=True)
@@ -208,7 +204,7 @@ def shift_pair(cpu: X86Core, target: Operand, fill: Operand, by: Operand, *, lef
         cpu.write(target, words.barrel(cpu.graph, words.shift_left, b + a, amount)[len(b) :])
     else:
         cpu.write(target, words.barrel(cpu.graph, words.shift_right, a + b, amount))
-    _forget_flags(cpu)
+    cpu.forget_flags()
 
 
 @named("bt", gate=None)
@@ -225,7 +221,7 @@ def test_bit(
     if gate:
         mask = words.barrel(graph, words.shift_left, words.constant(1, target.width), amount)
         cpu.write(target, gate(graph, word, mask))
-    _forget_flags(cpu)
+    cpu.forget_flags()
     cpu.flags["C"] = words.barrel(graph, words.shift_right, word, amount)[0]
 
 
@@ -235,7 +231,7 @@ def imul(cpu: X86Core, target: Operand, *sources: Operand) -> None:
         raise UnsupportedError("is a long signed multiplication, for which there is no model")
     a, b = (_source(cpu, operand, target.width) for operand in (target, *sources)[-2:])
     cpu.write(target, cpu.multiply(a, b))
-    _forget_flags(cpu)
+    cpu.forget_flags()
 
 
 @named("mul", divides=False)
@@ -257,7 +253,7 @@ def long_arithmetic(cpu: X86Core, source: Operand, *, divides: bool) -> None:
         result = cpu.multiply(*(words.extend(w, 2 * width) for w in (cpu.read(low), operand)))
     cpu.write(low, result[:width])
     cpu.write(high, result[width:])
-    _forget_flags(cpu)
+    cpu.forget_flags()
 
 
 @named("push")
