@@ -25,6 +25,7 @@ def check_applicable(cipher: Cipher, options: Options) -> None:
     is_verilog, is_microcontroller = options.arch == "verilog", options.arch in PARTS
     in_x86_c = (options.arch, options.lang) == ("x86-64", "c"), "--arch x86-64, in C"
     in_verilog = is_verilog, "--arch verilog"
+    on_cpu = not is_verilog, "a CPU as --arch"
     on_microcontroller = is_microcontroller, "a microcontroller as --arch"
     for name, is_given, (is_met, need) in (
         (f"--technique {options.technique}", options.technique in ("vperm", "bitslice"), in_x86_c),
@@ -32,10 +33,11 @@ def check_applicable(cipher: Cipher, options: Options) -> None:
         ("--bus-width", options.bus_width is not None, in_verilog),
         ("--soft-core", options.soft_core, in_verilog),
         ("--extend", options.extend, (options.soft_core, "--soft-core")),
+        ("--share-tables", options.share_tables is not None, on_cpu),
         ("--reserve", options.reserve is not None, on_microcontroller),
         ("--scrub", options.scrub, on_microcontroller),
         ("--scrub", options.scrub, (options.lang != "llvm", "--lang asm or --lang c")),
-        ("--package", options.package is not None, (not is_verilog, "a CPU as --arch")),
+        ("--package", options.package is not None, on_cpu),
     ):
         if is_given and not is_met:
             raise UsageError(f"{name} needs {need}")
@@ -75,6 +77,8 @@ def _unmet_needs(kind: Package, cipher: Cipher, options: Options) -> Iterator[st
         yield "a microcontroller, or portable, as --arch"
     if options.lang == "llvm":
         yield "source code: --lang asm or --lang c"
+    if kind == "arduino" and options.reserved:
+        yield "every register, as Arduino's own code does; leave out --reserve"
     if kind == "felics":
         yield from _unmet_needs_of_felics(cipher, options)
 

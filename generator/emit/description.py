@@ -105,11 +105,11 @@ def _interrupts(request: Request) -> str:
         sentences.append("So is RAMPZ; a handler that changes it must restore it, as GCC's do.")
     if options.reserved:
         sentences.append(f"No instruction uses {' or '.join(options.reserved)} (--reserve).")
-        sentences.append("The C files tell GCC so themselves.")
+        sentences.append("The C files tell GCC so, but under -flto it needs -ffixed-<register>.")
         if options.arch == "msp430":
             sentences.append("clang has no such option, so they turn its optimiser off.")
         else:
-            sentences.append("Another compiler needs its -ffixed flag.")
+            sentences.append("clang always needs that flag.")
     return " ".join(sentences)
 
 

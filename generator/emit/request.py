@@ -105,6 +105,7 @@ def _check_combinations(options: Options) -> None:
     for clash, first, second in (
         (no_tables and options.technique == "tables", "--tables none", "--technique tables"),
         (no_tables and options.table_bits is not None, "--tables none", "--table-bits"),
+        (no_tables and options.share_tables is not None, "--tables none", "--share-tables"),
         (options.shared_schedule and options.only is not None, "--shared-schedule", "--only"),
         (on_the_fly and options.key is not None, "--schedule on-the-fly", "a baked key"),
     ):

@@ -26,6 +26,7 @@ class Cpu:
     rotations: Mapping[tuple[int, int], int] = field(default_factory=dict)
     branches_on_bits: bool = False  # some compiler turns arithmetic on one bit into a branch
     lacks_multiplier: bool = False
+    negates_to_subtract: bool = False  # across registers, which then takes two carries
     steps_pointers: bool = False  # `*p++` is much cheaper than `p[n]`
     program_memory: bool = False  # flash is an address space of its own
 
@@ -81,6 +82,7 @@ CPUS = {
         spill_share=0.7,
         branches_on_bits=True,
         lacks_multiplier=True,
+        negates_to_subtract=True,
     ),
     "cortex-m3": Cpu(
         word_bits=32,
@@ -155,5 +157,5 @@ LLVM_CPUS = CPUS | {
     # On 32-bit integers, LLVM 22 made wrong AVR code from some shifts, and aborted on some of the
     # comparisons by which it carries on MSP430.
     "avr": replace(CPUS["avr"], widest_bits=16),
-    "msp430": replace(CPUS["msp430"], widest_bits=16),
+    "msp430": replace(CPUS["msp430"], widest_bits=16, negates_to_subtract=False),
 }

@@ -14,6 +14,13 @@ _TYPE_BITS = (8, 16, 32, 64)
 
 def add(builder: Builder, form: Form, left: Word, right: Word) -> Word:
     """`left + right` or `left - right`, in the widest type that helps."""
+    if (
+        form is Form.SUB
+        and builder.cpu.negates_to_subtract
+        and _width(left) > builder.cpu.word_bits
+    ):
+        inverted = add(builder, Form.ADD, [builder.invert(piece) for piece in left], right)
+        return [builder.invert(piece) for piece in inverted]
     limit = min(_width(left), builder.cpu.widest_bits)
     bits = next(each for each in _TYPE_BITS if each >= limit)
     pairs = list(zip(builder.regrouped(left, bits), builder.regrouped(right, bits), strict=True))

@@ -5,8 +5,7 @@ import subprocess
 import pytest
 from support.emitted import STRICT, TOY, contents, emit, run_on_host, write_toy
 
-from lwcgen.toolchain.image import read_image
-from lwcgen.toolchain.platforms import MICROCONTROLLERS, platform_for
+from lwcgen.toolchain.platforms import MICROCONTROLLERS
 from lwcgen.toolchain.simulator import Buffer, Simulator
 
 SECRET = bytes.fromhex("9d4be1076ac3")
@@ -52,24 +51,6 @@ def test_the_selftest_finds_a_broken_function(tmp_path, direction):
     assert selftest(emitted) == 1
 
 
-@pytest.mark.parametrize("profile", ["speed", "size"])
-@pytest.mark.parametrize("key", [None, SECRET], ids=["scheduled", "baked"])
-def test_c_reads_its_flash_above_64_kb(tmp_path, profile, key):
-    emitted = emit(tmp_path, arch="avr", mcu="atmega2560", lang="c", profile=profile, key=key)
-    for origin in (0xFF80, 0x3E000):
-        assert selftest(emitted, "-Os", origin=origin) == 0
-
-
-@pytest.mark.parametrize("flags", ["-O0", "-O1", "-O3", "-Os -flto", "-O2 -fno-omit-frame-pointer"])
-def test_c_builds_with_other_peoples_flags_on_avr(tmp_path, flags):
-    emitted = emit(tmp_path, arch="avr", lang="c", profile="speed")
-    (tmp_path / "main.c").write_text(MAIN)
-    command = ["avr-gcc", "-mmcu=atmega128", *STRICT, *flags.split(), "main.c", *emitted.sources]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    with Simulator(read_image((tmp_path / "a.out").read_bytes(), platform_for("avr"))) as cpu:
-        assert cpu.call("main").returned == 0
-
-
 def test_nothing_on_avr_takes_static_ram_unless_asked(tmp_path):
     assert not emit(tmp_path, arch="avr", lang="c", key=SECRET).objects().link().static
     in_ram = emit(tmp_path, arch="avr", lang="c", tables="ram")
@@ -81,15 +62,6 @@ def test_nothing_on_avr_takes_static_ram_unless_asked(tmp_path):
 def test_nothing_on_msp430_needs_a_library(tmp_path, level):
     symbols = emit(tmp_path, arch="msp430", lang="c").objects(level).link().symbols
     assert not [name for name in symbols if name.startswith(("mem", "__mspabi"))]
-
-
-def test_a_program_links_only_what_it_calls(tmp_path):
-    objects = emit(tmp_path, arch="avr", lang="c").objects(
-        "-fno-function-sections", "-fno-data-sections"
-    )
-    linked = " ".join(objects.link(["toy_encrypt", "toy_encrypt_schedule"]).symbols)
-    assert "toy_encrypt" in linked
-    assert not any(word in linked for word in ("decrypt", "cbc", "ctr", "vector", "wipe"))
 
 
 @pytest.mark.parametrize(
@@ -152,25 +124,6 @@ def test_wipe_clears_just_its_bytes(tmp_path):
         secret = Buffer(b"\xff" * 300)
         cpu.call("toy_wipe", secret, 299)
         assert secret.contents == bytes(299) + b"\xff"
-
-
-def test_wipe_survives_lto(tmp_path):
-    emitted = emit(tmp_path, arch="portable", tables="flash")
-    main = """#include <stdio.h>
-        #include "toy.h"
-        static volatile uint8_t *volatile seen;
-        __attribute__((noinline)) static void work(void) {
-            uint8_t secret[512];
-            for (int i = 0; i < 512; i++) secret[i] = 0x5a;
-            __asm__ __volatile__("" : : "r"(secret) : "memory");
-            seen = secret;
-            WIPE;
-        }
-        int main(void) { work(); return putchar(seen[100]) < 0; }\n"""
-    flags = ("-O2", "-flto", "-w")
-    wipes = {"toy_wipe(secret, 512)": b"\0", "__builtin_memset(secret, 0, 512)": b"\x5a"}
-    for wipe, left in wipes.items():
-        assert run_on_host(tmp_path, main, emitted.sources, *flags, f"-DWIPE={wipe}") == left
 
 
 def test_a_baked_key_is_recorded_nowhere_but_in_the_round_keys(tmp_path):

@@ -72,7 +72,11 @@ def emit(directory, spec=None, instance=None, prefix=None, **options):
 
 
 def contents(directory):
-    return {path.name: path.read_bytes() for path in directory.iterdir()}
+    return {
+        path.relative_to(directory).as_posix(): path.read_bytes()
+        for path in directory.rglob("*")
+        if path.is_file()
+    }
 
 
 def run_on_host(folder, main, sources, *flags, compiler="gcc"):

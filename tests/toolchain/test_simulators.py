@@ -5,7 +5,7 @@ import pytest
 from lwcgen.toolchain.build import build, compile_sources
 from lwcgen.toolchain.cpus.cpu import SimulationError
 from lwcgen.toolchain.platforms import ARCHES, platform_for
-from lwcgen.toolchain.simulator import Buffer, Simulator
+from lwcgen.toolchain.simulator import Buffer, Interrupts, Simulator
 from lwcgen.toolchain.tools import DoesNotFitError
 
 THUMB = ".syntax unified\n.thumb\n.balign 4\n.thumb_func\n"
@@ -192,3 +192,61 @@ def test_other_avr_parts(simulate, mcu, cycles, stack):
         assert (result.cycles, result.stack_bytes) == (cycles, stack)
         with pytest.raises(DoesNotFitError, match=f"and {mcu} has"):
             simulator.call("f", Buffer(bytes(9000)))
+
+
+@pytest.mark.parametrize(
+    ("arch", "mcu", "body", "cycles"),
+    [
+        ("msp430", "msp430f5528", "ret", 4),
+        ("msp430", "msp430f5528", "mov r14,0(r12)|xor r14,0(r12)|cmp 2(r12),4(r12)|ret", 12 + 4),
+        ("msp430", "msp430f5528", "push #3|call #1f|pop r14|1: ret", 3 + 4 + 4 + 2 + 4),
+        ("cortex-m3", "cortex-m3", "mla r1,r1,r1,r1|umull r1,r2,r3,r3|bx lr", 2 + 4 + 3),
+        ("cortex-m3", "nrf52832", "mla r1,r1,r1,r1|uadd8 r1,r2,r3|bx lr", 1 + 1 + 3),
+        ("cortex-m0", "rp2040", "push {r4,lr}|bl 1f|pop {r4,pc}|1: bx lr", 3 + 3 + 2 + 5),
+    ],
+)
+def test_each_core_has_its_own_timing(simulate, arch, mcu, body, cycles):
+    with simulate(arch, body, mcu) as simulator:
+        assert simulator.call("f", Buffer(bytes(16))).cycles == cycles
+
+
+@pytest.mark.parametrize(
+    ("arch", "mcu", "back"),
+    [("msp430", "msp430g2452", "ret"), ("cortex-m0", "stm32f030f4", "bx lr")],
+)
+def test_a_small_part_has_no_more_memory_than_its_own(simulate, arch, mcu, back):
+    with pytest.raises(DoesNotFitError, match=f"do not fit in {mcu}"):
+        simulate(arch, f"{back}|.space 17000", mcu)
+    with simulate(arch, back, mcu) as cpu, pytest.raises(DoesNotFitError, match=f"and {mcu} has"):
+        cpu.call("f", Buffer(bytes(5000)))
+
+
+@pytest.mark.parametrize(
+    ("arch", "body"),
+    [
+        ("avr", "ldi r24,7|push r24|pop r0|in r30,0x3d|in r31,0x3e|ld r24,Z|clr r25|ret"),
+        ("msp430", "push #7|pop r12|mov -2(r1),r12|ret"),
+        ("cortex-m3", "movs r0,#7|push {r0}|pop {r0}|ldr r0,[sp,#-4]|bx lr"),
+    ],
+)
+def test_an_injected_interrupt_spoils_what_lies_below_the_stack_pointer(simulate, arch, body):
+    for interrupts in Interrupts:
+        with simulate(arch, body, interrupts=interrupts) as simulator:
+            assert (simulator.call("f").returned == 7) == (interrupts is not Interrupts.INJECTED)
+
+
+@pytest.mark.parametrize(
+    ("arch", "enable", "disable"),
+    [
+        ("avr", "sei|ret", "cli|ret"),
+        ("msp430", "eint|ret", "dint|ret"),
+        ("cortex-m0", "cpsie i|bx lr", "cpsid i|bx lr"),
+    ],
+)
+def test_a_changed_interrupt_flag_is_found(simulate, arch, enable, disable):
+    for body, interrupts in ((enable, Interrupts.DISABLED), (disable, Interrupts.ENABLED)):
+        with (
+            simulate(arch, body, interrupts=interrupts) as simulator,
+            pytest.raises(SimulationError, match="interrupt flag"),
+        ):
+            simulator.call("f")
