@@ -9,6 +9,7 @@ from lwcgen.generator.softcore.choice import Candidate
 from lwcgen.generator.softcore.parts import Parts
 from lwcgen.generator.source.names import comment_text
 
+NO_EXTENSION = "none, since the program looks up no S-box"
 _COLUMNS = 96
 
 
@@ -25,7 +26,7 @@ def choices(request: Request, candidate: Candidate) -> dict[str, str]:
     if request.options.extend:
         tables = len(parts.program.substitutions)
         added = count(tables, "one-cycle look-up instruction")
-        described["extension"] = added if tables else "none: nothing is looked up"
+        described["extension"] = added if tables else NO_EXTENSION
     return described
 
 

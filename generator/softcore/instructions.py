@@ -166,6 +166,7 @@ def _ports() -> Iterator[Form]:
     yield _form(
         f"sbic {OFFER_PORT:#x}, 0", 0x9900 | OFFER_PORT << 3, (), Step(Effect.SKIP_UNLESS_KEY)
     )
+    yield _form("clt", 0x94E8, (), Step(Effect.SET_T, constant=0))
     yield _form("cli", 0x94F8, (), Step())  # there are no interrupts
 
 
