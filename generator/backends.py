@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from lwcgen.generator.architectures import ARCHITECTURES
-from lwcgen.generator.backend import Backend, Environment
+from lwcgen.generator.backend import Backend, Environment, Goal
 from lwcgen.generator.costs import Habits
 from lwcgen.generator.options import Options
 from lwcgen.generator.synthesis.gates import Style
@@ -24,6 +24,11 @@ HABITS = {
 
 # Code for these may run on a core with a data cache.
 CACHED = ("x86-64", "portable")
+
+
+def habits_for(options: Options, goal: Goal) -> Habits:
+    is_assembly = ARCHITECTURES[options.arch].language(options.lang) == "asm"
+    return replace(HABITS[options.arch], shares_code=is_assembly and goal.favours_size)
 
 
 def backend_for(options: Options) -> Backend[Any]:

@@ -38,6 +38,7 @@ class Habits:
     registers: int  # left for data, beside the pointers and a counter
     register_bits: int
     reads_backwards: bool = False  # stepping down through memory beats indexing upwards
+    shares_code: bool = False  # the back end makes subroutines of what repeats
 
 
 class Costs:

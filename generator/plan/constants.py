@@ -13,6 +13,7 @@ from lwcgen.generator.plan.ir import (
     Loop,
     Operation,
     Statement,
+    Table,
     Value,
     table_of,
 )
@@ -24,10 +25,13 @@ from lwcgen.generator.plan.sequences import (
     by_pass,
     changing_bits,
     outside,
+    period_of,
 )
 
 _RULES = 2  # for one loop; each takes registers throughout
 _PASS_NUMBER = Counter(0, 1, 1)
+_MASKING = 8  # entries that a shorter table must save, to repay masking its index
+_LONGEST_WIRING = 256
 
 
 @dataclass
@@ -99,9 +103,12 @@ class _Definer:
         if not isinstance(operand, Constant):
             return operand
 
-        def emit(kind: Kind, *operands: Value, number: int = 0) -> Value:
+        def emit(
+            kind: Kind, *operands: Value, number: int = 0, table: Table | None = None
+        ) -> Value:
             inputs = tuple(self._define(each, scope, defined, note) for each in operands)
-            defined.append(operation := Operation(kind, (Value(),), inputs, number, note=note))
+            operation = Operation(kind, (Value(),), inputs, number, table=table, note=note)
+            defined.append(operation)
             if kind is Kind.LOAD:
                 self._loaded[operation] = operand
             return operation.results[0]
@@ -114,8 +121,18 @@ class _Definer:
             return self._define(same, scope.outer, scope.before, note)
         if counter := self._count([operand], scope):
             return counter[0]
-        if self._tight and scope.outer and (column := by_pass(operand)):
-            return self._look_up(column, scope, defined, note)
+        column = by_pass(operand) if self._tight else None
+        if (
+            column
+            and len(column) <= _LONGEST_WIRING
+            and (scope.outer or period_of(column) + _MASKING < len(column))
+        ):
+            (index,) = scope.rules.get(_PASS_NUMBER) or self._start(_PASS_NUMBER, scope)
+            if (period := period_of(column)) + _MASKING < len(column):
+                index, column = emit(Kind.AND, index, Constant(period - 1)), column[:period]
+            if column == [first ^ number for number in range(len(column))]:
+                return emit(Kind.XOR, index, Constant(first)) if first else index
+            return emit(Kind.LOOKUP, index, table=table_of(column, "wiring"))
         if self._tight and (stream := as_stream(operand)) and (word := self._follow(stream, scope)):
             bit = emit(Kind.AND, word[0], Constant(1))
             bit = emit(Kind.SHL, bit, number=stream.position) if stream.position else bit
@@ -128,15 +145,6 @@ class _Definer:
         if not self._tight or numbers not in scope.loads:
             scope.loads[numbers] = emit(Kind.LOAD)
         return scope.loads[numbers]
-
-    def _look_up(
-        self, column: list[int], scope: _Scope, defined: list[Statement], note: str
-    ) -> Value:
-        """For a constant that is the same whenever its loop runs."""
-        number = scope.rules.get(_PASS_NUMBER) or self._start(_PASS_NUMBER, scope)
-        table = table_of(column, "wiring")
-        defined.append(Operation(Kind.LOOKUP, (found := Value(),), number, table=table, note=note))
-        return found
 
     def _count(self, limbs: list[Value], scope: _Scope) -> tuple[Value, ...] | None:
         constants = [limb for limb in limbs if isinstance(limb, Constant)]

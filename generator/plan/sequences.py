@@ -1,7 +1,7 @@
 """Constants that change from pass to pass, where a rule gives them more cheaply than a table."""
 
 from collections.abc import Hashable, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from lwcgen.generator.plan.flat import Constant
@@ -75,6 +75,11 @@ def changing_bits(constant: Constant) -> int:
     for number in others:
         changing |= number ^ first
     return changing
+
+
+def period_of(column: list[int]) -> int:
+    """The least power of two after which `column` repeats, if only by ending."""
+    return next(n for n in (1 << bits for bits in count()) if column[n:] == column[:-n])
 
 
 def outside(constant: Constant) -> Constant | None:

@@ -116,7 +116,6 @@ class Builder:
         for demands, limbs, problem in maps:
             outputs = self._run(problem, [keyed.get(limb, limb.value) for limb in limbs])
             values.update(zip((demand.number for demand in demands), outputs, strict=True))
-        self.line.stretch += 1
         sites = {number: (site, number) for number in sorted(rests, reverse=self._descending)}
         values |= self._add_rests(values, rests, sites)
         self.line.stretch += 1
@@ -148,7 +147,7 @@ class Builder:
             del rests[number]
         in_order = sorted(pulled, key=lambda limb: limb.serial, reverse=self._descending)
         sites = {limb: (site, "early", index) for index, limb in enumerate(in_order)}
-        return self._add_rests({limb: limb.value for limb in in_order}, pulled, sites)
+        return self._add_rests({limb: limb.value for limb in in_order}, pulled, sites, True)
 
     def _independent_groups(self, wants: Sequence[Want]) -> list[list[_Demand]]:
         groups: list[tuple[set[Limb], list[_Demand]]] = []
@@ -198,21 +197,28 @@ class Builder:
         return [names.get(output, output) for output in program.outputs]
 
     def _add_rests(
-        self, values: Mapping[T, Value], rests: Mapping[T, list[Form]], sites: Mapping[T, Hashable]
+        self,
+        values: Mapping[T, Value],
+        rests: Mapping[T, list[Form]],
+        sites: Mapping[T, Hashable],
+        early: bool = False,
     ) -> dict[T, Value]:
-        """All the keys come before the constants, so that a round is the same without them."""
-        sums, unmerged = {}, []
-        for name, site in sites.items():
-            sums[name] = values[name]
-            is_keyed = any(form and form != ONE for form in rests[name])
-            if is_keyed:
-                sums[name] = self._add_key(values[name], rests[name], site)
-            if not (is_keyed and self._keying and self._keying.merge_constants):
-                unmerged.append(name)
-        self.line.stretch += 1
-        for name in unmerged:
-            number = sum(1 << at for at, form in enumerate(rests[name]) if ONE_ATOM in form)
-            sums[name] = self.line.add_constant(sums[name], number, sites[name])
+        """Keys stay apart from constants, so that a round without a key is otherwise the same."""
+        sums = dict(values)
+        keyed = [name for name in sites if any(form and form != ONE for form in rests[name])]
+        merged = keyed if self._keying and self._keying.merge_constants else []
+
+        def add_keys() -> None:
+            sums.update({at: self._add_key(sums[at], rests[at], sites[at]) for at in keyed})
+
+        def add_constants() -> None:
+            for name in (name for name in sites if name not in merged):
+                number = sum(1 << at for at, form in enumerate(rests[name]) if ONE_ATOM in form)
+                sums[name] = self.line.add_constant(sums[name], number, sites[name])
+
+        for add in (add_constants, add_keys) if early else (add_keys, add_constants):
+            self.line.stretch += 1
+            add()
         return sums
 
     def _add_key(self, value: Value, rest: list[Form], site: Hashable) -> Value:

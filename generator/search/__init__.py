@@ -10,7 +10,7 @@ from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
 from lwcgen.generator.backend import Backend, Goal, Library
-from lwcgen.generator.backends import HABITS, backend_for
+from lwcgen.generator.backends import backend_for, habits_for
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Role
@@ -78,7 +78,7 @@ def _draft(
         widths = _limb_widths(backend, options, readings[0], goal)
         drafters = []
         for limb_bits, reading in product(widths, readings):
-            costs = Costs(backend.cost, HABITS[options.arch], limb_bits, goal)
+            costs = Costs(backend.cost, habits_for(options, goal), limb_bits, goal)
             drafters.append(Drafter(Planner(reading, costs, progress), objective, records))
             if not objective.only_speed:
                 drafters[-1].scout(wanted[0])

@@ -173,7 +173,7 @@ class Drafter:
         knobs, score = self._knobs(direction), cache(partial(self._recipe_score, direction))
         follows = opposite is not None and not objective.only_speed
         starts = [each.recipe for each in opposite or ()] if follows else knobs.starts()
-        tuned = []
+        tuned: dict[float, Recipe] = {}  # two that score the same are most likely one
         for recipe in sorted(starts, key=score):
             if score(recipe) > self._worth_tuning * records.get(direction, inf):
                 break
@@ -182,12 +182,12 @@ class Drafter:
                 options = [replace(recipe, **each) for each in settings]
                 recipe = min([recipe, *options], key=partial(score, bound=score(recipe)))
             self._note_record(direction, recipe)
-            tuned.append(recipe)
+            tuned.setdefault(score(recipe), recipe)
         # Size depends on what the directions can share, which is not known yet.
         margin = _WORTH_PAIRING_FOR_SPEED if objective.only_speed else self._worth_tuning
         return [
             self._direction(direction, recipe, False, None)
-            for recipe in sorted(dict.fromkeys(tuned), key=score)
+            for recipe in sorted(tuned.values(), key=score)
             if score(recipe)
             <= records[direction] * (_WORTH_A_CIRCUIT_SEARCH if _has_circuits(recipe) else margin)
         ]

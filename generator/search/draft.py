@@ -1,18 +1,22 @@
 """A function that has been planned and estimated, but not compiled."""
 
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.finish import finish
-from lwcgen.generator.plan.ir import Function, Operation, Role, tables_of
+from lwcgen.generator.plan.ir import Function, Loop, Operation, Role, Statement, tables_of
+from lwcgen.generator.plan.repeats import shape_of
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.text import fingerprint
 
 TIGHT = Rolling(tight=True)
 COMPACT = Rolling(tight=True, lanes=True)
 
+_SHARED_PART = 0.85
+_CALL_STEPS = 5  # instructions to call a subroutine, and to bring its operands
 _TOO_SMALL_FOR_LANES = 40  # plain instructions
 _LONGEST_UNROLLED = 600  # operations; what rolls no better than this is judged unfinished
 
@@ -42,7 +46,8 @@ class Draft:
 
     @cached_property
     def rolled(self) -> dict[Hashable, float]:
-        """The bytes of its code and of each table, under keys that equal ones share."""
+        """The bytes of its code, of each long step and of each table, under keys that equal
+        ones share."""
         return min(self.sizes.values(), key=lambda parts: sum(parts.values()))
 
     @cached_property
@@ -64,4 +69,20 @@ class Draft:
         function = self.function(rolling)
         code = self.costs.bytes_of(function.body) + self.costs.bytes_for_scratch(function)
         tables: dict[Hashable, float] = {each: each.size for each in tables_of(function.body)}
-        return {fingerprint(function.body): code, **tables}
+        steps = list(_steps(function.body, self.costs)) if self.costs.habits.shares_code else []
+        code -= sum(size for _, size in steps)
+        return {fingerprint(function.body): code, **tables, **dict(steps)}
+
+
+def _steps(body: list[Statement], costs: Costs) -> Iterator[tuple[Hashable, float]]:
+    """The steps that are long enough to be subroutines, and the bytes that sharing one saves."""
+    steps: dict[int, list[Operation]] = defaultdict(list)
+    for statement in body:
+        if isinstance(statement, Loop):
+            yield from _steps(statement.head + statement.tail, costs)
+        elif statement.step and not statement.address:
+            steps[statement.step].append(statement)
+    for line in steps.values():
+        size = _SHARED_PART * costs.of_line(line).size - _CALL_STEPS * costs.copy.size
+        if size > 0:
+            yield frozenset(Counter(map(shape_of, line)).items()), size

@@ -120,13 +120,16 @@ class Knobs:
                     "early_keys": not recipe.early_keys,
                 }
             ]
+        if not recipe.merged_constants or (not recipe.streamed_keys and self._goal.favours_size):
+            yield [{"merged_constants": True, "streamed_keys": True}]
 
 
 def sharing_pairs(recipe: Recipe) -> list[tuple[Recipe, Recipe]]:
     """Recipes for the two directions that may put the round keys at the same point."""
     late = replace(recipe, early_keys=False)
+    if recipe.early_keys is None and not recipe.fused:
+        return [(recipe, recipe)]
     if not recipe.layered:
         return [(late, late)]
     early = replace(recipe, early_keys=True, fused=False)
-    first = recipe if recipe.early_keys is None else late
-    return [(first, first), (late, early), (early, late)]
+    return [(late, late), (late, early), (early, late)]
