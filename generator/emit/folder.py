@@ -41,7 +41,8 @@ def check_usable(directory: Path) -> None:
 def replace(directory: Path, prefix: str, files: Mapping[str, bytes]) -> None:
     try:
         old = generated_names(directory, prefix)
-        old += [name for name in files if _is_unlisted(directory, name, prefix, old)]
+        # Where a manifest was lost, its files are known by their signature.
+        old += [name for name in files if name not in old and _is_signed(directory / name, prefix)]
         for name in files:
             if name not in old and os.path.lexists(directory / name):
                 raise LwcgenError(
@@ -65,7 +66,7 @@ def generated_names(directory: Path, prefix: str) -> list[str]:
     if record.is_file():
         try:
             if manifest := read_manifest(record):
-                ours += [*(name for name in manifest.files if name in names), record.name]
+                ours += [*(name for name in manifest.files if name.startswith(prefix)), record.name]
                 ours += [name for name in manifest.packages if _is_in_package(name, prefix)]
         except ManifestError:
             ours.append(record.name)
@@ -75,12 +76,6 @@ def generated_names(directory: Path, prefix: str) -> list[str]:
 def _is_in_package(name: str, prefix: str) -> bool:
     kind, *rest = name.split("/")
     return kind in get_args(Package) and rest[:1] == [prefix] and ".." not in rest
-
-
-def _is_unlisted(directory: Path, name: str, prefix: str, listed: list[str]) -> bool:
-    """Whether it is a package's file from a run whose manifest was lost."""
-    is_package = _is_in_package(name, prefix)
-    return is_package and name not in listed and _is_signed(directory / name, prefix)
 
 
 def _is_signed(path: Path, prefix: str) -> bool:

@@ -158,9 +158,21 @@ def test_a_reserved_register_is_in_no_instruction(tmp_path, arch, lang, flags):
     image = program(tmp_path, emitted, EVERYTHING, [*STRICT, *flags.split(), *fixed])
     assert returned(image) == 0
     if emitted.manifest.options["reserve"]:
+        if not fixed:  # so `main` may use it
+            image = emitted.objects(*flags.removesuffix("-flto").split()).link()
         pair = "|^movw.*r8" * (arch == "avr")
         lines = [" ".join(each) for each in instructions(tmp_path, image)]
         assert [line for line in lines if re.search(rf"\br9\b{pair}", line)] == []
+
+
+@pytest.mark.parametrize(
+    "flags", ["-O2", *(pytest.param(x, marks=pytest.mark.matrix) for x in BUILDS[:2])]
+)
+def test_clang_keeps_off_every_register_that_msp430_can_reserve(tmp_path, flags):
+    reserved = ",".join(f"r{number}" for number in range(4, 11))
+    emitted = library("msp430", reserve=reserved, aligned=True, scrub=True)
+    lines = instructions(tmp_path, emitted.objects(flags).link())
+    assert [line for line in lines if re.search(r"\br([4-9]|10)\b", line[1])] == []
 
 
 @pytest.mark.parametrize(("arch", "lang"), [("avr", "c"), ("msp430", "asm"), ("cortex-m3", "c")])
@@ -218,7 +230,7 @@ def test_wipe_survives_lto_on_the_device(tmp_path, arch):
 
 
 def traces(cpu, function, seed):
-    """The registers and the free RAM after a call whose buffers hold other secrets for each seed."""
+    """The registers and the free RAM after a call, whose secrets the seed chooses."""
     start, convention = cpu.free_ram_start + 8 & ~7, cpu.image.platform.convention
     buffers = [start + 64 * number for number in range(4)]
     arguments = buffers[:2] if "schedule" in function or "crypt" in function[:7] else buffers
