@@ -73,21 +73,21 @@ class Shortlist:
     def choose(self, surveys: Mapping[Options, Survey]) -> list[Options]:
         """The corners that may fit, and then the variants that most widen the predicted front."""
         anchors = self._anchors(surveys)
-        stored = self._candidates(self._corners, surveys)
-        on_the_fly = self._candidates(self._on_the_fly, surveys)
-        both = [*stored, *on_the_fly]
-        count = _affordable(both) if self._variants is None else self._variants
-        twins = [twin for corner in anchors for twin in _likeliest(corner, both)]
-        # Drafts are no guide to what a compiler makes of C, so it gets one try, by a likely plan.
-        in_c = [replace(each.options, lang="c") for each in twins if not each.corner.lang]
-        in_c = sorted(in_c, key=lambda c: c.profile != "balanced")[
-            : count >= _VARIANTS_FOR_ONE_IN_C
-        ]
-        # Schedules on the fly spread so widely that they would take nearly every place.
+        stored, on_the_fly = (
+            self._candidates(c, surveys) for c in (self._corners, self._on_the_fly)
+        )
+        count = _affordable(stored) if self._variants is None else self._variants
+        twins = [twin for corner in anchors for twin in _likeliest(corner, [*stored, *on_the_fly])]
+        in_c = _in_c(twins) if count >= _VARIANTS_FOR_ONE_IN_C else []
         count -= len(in_c)
-        chosen = _widening(twins, on_the_fly, (count + 1) // _VARIANTS_FOR_ONE_ON_THE_FLY)
-        for candidates in (stored, on_the_fly):
-            chosen += _widening([*twins, *chosen], candidates, count - len(chosen))
+        # Schedules on the fly spread so widely that they would take nearly every place.
+        their_share = (count + 1) // _VARIANTS_FOR_ONE_ON_THE_FLY
+        chosen: list[_Candidate] = []
+        for candidates, total in ((on_the_fly, their_share), (stored, count), (on_the_fly, count)):
+            fitting = [
+                each for each in candidates if self._budget.excess(*each.prospect.costs) <= 1
+            ]
+            chosen += _widening([*twins, *chosen], fitting, total - len(chosen))
         chosen.sort(key=lambda each: each.corner.profile != "size")  # the longest searches first
         return list(dict.fromkeys([*anchors, *(each.options for each in chosen), *in_c]))
 
@@ -126,12 +126,11 @@ class Shortlist:
     def _candidates(
         self, corners: Sequence[Options], surveys: Mapping[Options, Survey]
     ) -> list[_Candidate]:
-        """Those that may fit. Of two that look alike the balanced one is first, and so is kept."""
+        """Of two that look alike the balanced one is first, and so is kept."""
         return [
             _Candidate(corner, prospect)
             for corner in sorted(corners, key=lambda each: each.profile != "balanced")
             for prospect in self._prospects(corner, surveys)
-            if self._budget.excess(*prospect.costs) <= 1
         ]
 
     def _anchors(self, surveys: Mapping[Options, Survey]) -> list[Options]:
@@ -163,6 +162,12 @@ def _likeliest(corner: Options, candidates: Sequence[_Candidate]) -> list[_Candi
     """The candidate that the corner's own search should arrive at, if there is any."""
     own = [each for each in candidates if each.corner == corner]
     return Objective(corner).ranked(own, lambda c: Merit(c.prospect.cycles, c.prospect.flash))[:1]
+
+
+def _in_c(twins: Sequence[_Candidate]) -> list[Options]:
+    """Drafts are no guide to what a compiler makes of C, so it gets one try, by a likely plan."""
+    tries = [replace(each.options, lang="c") for each in twins if not each.corner.lang]
+    return sorted(tries, key=lambda options: options.profile != "balanced")[:1]
 
 
 def _widening(

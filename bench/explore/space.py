@@ -17,7 +17,7 @@ HARDWARE = "verilog"
 ARCHES = (*PARTS, HARDWARE)
 PROFILES = ("size", "balanced", "speed")  # the longest search first
 SWEPT_KNOBS = (
-    *("profile", "lang", "technique", "table_bits", "tables"),
+    *("profile", "lang", "technique", "table_bits", "tables", "share_tables"),
     *("unroll", "word_width", "schedule", "bus_width"),
 )
 SCENARIO_TITLES = {

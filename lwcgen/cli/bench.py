@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--current", "MA", USUAL_SUPPLY.milliamps),
         ("--clock", "MHZ", USUAL_SUPPLY.megahertz),
     ):
-        add(name, metavar=unit, type=_positive(float), default=usual, help=f"default: {usual:g}")
+        add(name, metavar=unit, type=positive(float), default=usual, help=f"default: {usual:g}")
 
     add = parser.add_argument_group("code that lwcgen did not write").add_argument
     add("--arch", choices=ARCHES, help="the CPU to build it for; also moves portable code there")
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--sizes",
         metavar="BLOCK,KEY,KEYS",
-        type=_triple(_positive(int)),
+        type=_triple(positive(int)),
         help="in bytes, where no header declares them; KEYS is the expanded key",
     )
 
@@ -68,7 +68,7 @@ def add_weights_argument(parser: argparse.ArgumentParser) -> None:
 
 def add_jobs_argument(parser: argparse.ArgumentParser) -> None:
     text = "processes (default: one for each core)"
-    parser.add_argument("--jobs", metavar="N", type=_positive(int), help=text)
+    parser.add_argument("--jobs", metavar="N", type=positive(int), help=text)
 
 
 def save_csv(destination: str, text: str) -> None:
@@ -118,17 +118,17 @@ def _check_combinations(arguments: argparse.Namespace) -> None:
         raise UsageError("--instance goes with --spec")
 
 
-def _positive(kind: type[Number]) -> Callable[[str], Number]:
-    def positive(text: str) -> Number:
+def positive(kind: type[Number]) -> Callable[[str], Number]:
+    def number(text: str) -> Number:
         if not 0 < kind(text) < math.inf:
             raise argparse.ArgumentTypeError(f"`{text}` is not a positive number")
         return kind(text)
 
-    return positive
+    return number
 
 
 def _weight(text: str) -> float:
-    return float(text) and _positive(float)(text)
+    return float(text) and positive(float)(text)
 
 
 def _triple(parse: Callable[[str], Number]) -> Callable[[str], tuple[Number, ...]]:

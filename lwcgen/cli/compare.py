@@ -6,7 +6,7 @@ from typing import get_args
 
 from lwcgen.cli import output
 from lwcgen.cli.arguments import print_warnings
-from lwcgen.cli.bench import _positive, add_jobs_argument
+from lwcgen.cli.bench import add_jobs_argument, positive
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.options import Profile
 
@@ -14,7 +14,7 @@ SUMMARY = "set each cipher's Verilog core beside its software on a soft processo
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, amount = parser.add_argument, _positive(float)
+    add, amount = parser.add_argument, positive(float)
     add(
         "specs",
         metavar="SPEC",
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--instance", metavar="NAME", help="a member of the spec's family")
     add("--profile", choices=get_args(Profile), default="balanced", help="of every design")
-    add("--bus-width", metavar="N", type=_positive(int), help="default: the paper's, or else 8")
+    add("--bus-width", metavar="N", type=positive(int), help="default: the paper's, or else 8")
     add("--extend", action="store_true", help="add the processor with S-box instructions")
     add("--power", metavar="MW", type=amount, help="in milliwatts; adds the energy per bit")
     add("--soft-power", metavar="MW", type=amount, help="the processor's, if that differs")

@@ -14,7 +14,7 @@ from lwcgen.cli.output import print_json
 from lwcgen.dsl.errors import InternalError, LwcgenError, SpecError, UsageError
 from lwcgen.version import __version__
 
-COMMANDS = ("check", "run", "verify", "bench", "explore", "regen", "list", "doctor")
+COMMANDS = ("check", "run", "verify", "bench", "explore", "compare", "regen", "list", "doctor")
 DEFAULT_COMMAND = "generate"
 
 PIPE_CLOSED = 141  # what a shell reports for a process that SIGPIPE ended

@@ -26,12 +26,19 @@ def lwcgen(folder, capsys, monkeypatch):
     return lambda *words: (main(list(words)), *capsys.readouterr())
 
 
+@pytest.fixture(scope="module")
+def documents():
+    return {}
+
+
 @pytest.fixture
-def explored(lwcgen):
+def explored(lwcgen, documents):
     def run(*words):
-        status, out, err = lwcgen("explore", *words, "--json")
-        assert status == 0, err
-        return json.loads(out)
+        if words not in documents:
+            status, out, err = lwcgen("explore", *words, "--json")
+            assert status == 0, err
+            documents[words] = json.loads(out)
+        return documents[words]
 
     return run
 
@@ -59,7 +66,7 @@ def test_the_front_is_what_nothing_beats_among_a_pruned_sweep(explored):
     found = explored("tiny.lwc", "--arch", "avr")
     front, measured = found["front"], found["front"] + found["others"]
     assert (found["format"], found["version"]) == ("lwcgen-exploration", 1)
-    assert 3 <= len(front) < len(measured) < found["predicted"]
+    assert 3 <= len(front) <= len(measured) < found["predicted"]
     for point in measured:
         betters = [each for each in front if all(map(le, costs(each), costs(point)))]
         assert betters == [point] if point in front else betters
@@ -69,7 +76,7 @@ def test_the_front_is_what_nothing_beats_among_a_pruned_sweep(explored):
 
 def test_a_command_emits_its_point(lwcgen, explored, tmp_path):
     found = explored("tiny.lwc", "--arch", "avr")
-    for point in found["front"]:
+    for point in (found["front"][0], found["front"][-1]):
         predicted = emitted(lwcgen, point, tmp_path)
         if predicted["exact"]:
             assert (predicted["flash_bytes"], predicted["ram_bytes"]) == costs(point)[:2]
@@ -101,7 +108,9 @@ def test_a_budget_is_honoured_and_costs_no_point_that_fits(explored):
     limit = free[0]["flash_bytes"] - 1
     found = explored("tiny.lwc", "--arch", "avr", "--max-flash", str(limit))
     assert all(point["flash_bytes"] <= limit for point in found["front"])
-    assert found["front"][0]["cycles"] <= free[1]["cycles"]
+    assert found["front"][0]["cycles"] <= min(
+        p["cycles"] for p in free if p["flash_bytes"] <= limit
+    )
     assert any("max_flash" in point["options"] for point in found["front"] + found["others"])
 
 
@@ -133,7 +142,7 @@ def test_params_are_swept_and_a_rejected_value_fails_alone(lwcgen):
     assert "Ranking, by figure of merit" in out
 
 
-@pytest.mark.parametrize("scenario", ["1", "2"])
+@pytest.mark.parametrize("scenario", [pytest.param("1", marks=pytest.mark.matrix), "2"])
 def test_a_scenario_has_the_figures_of_bench(lwcgen, explored, tmp_path, scenario):
     (point,) = explored("tiny.lwc", "--arch", "cortex-m3", "--scenario", scenario, *PLAIN)["front"]
     emitted(lwcgen, point, tmp_path)

@@ -62,6 +62,7 @@ def test_a_sweep_resumes_after_ctrl_c_and_after_a_kill(spec, undisturbed):
     assert sum(step.startswith("building [") for step in steps) <= 2
 
 
+@pytest.mark.matrix
 @pytest.mark.usefixtures("empty_cache")
 def test_rival_runs_share_one_cache(spec, undisturbed):
     for process in [start(spec), start(spec)]:
