@@ -11,7 +11,7 @@ from lwcgen.generator.machine.colour import Prices, colour
 from lwcgen.generator.machine.ir import Node, Selection, instructions, mask_of
 from lwcgen.generator.machine.ranges import Ranges, Wish
 from lwcgen.generator.machine.registers import RegisterFile
-from lwcgen.generator.machine.spill import spill
+from lwcgen.generator.machine.spill import Spilled, spill
 from lwcgen.generator.machine.uses import Cycle, Step, Uses
 
 
@@ -47,6 +47,10 @@ class Allocator:
     def peak(self) -> int:
         return self._uses.peak
 
+    def _spill(self, limit: int, comfort: int) -> Spilled:
+        patience, frugal = self.registers.patience, self.goal.favours_size
+        return spill(self.selection, self.steps, limit, comfort, patience, frugal)
+
     def allocations(
         self, comfort: int, seeds: range, wishes: Mapping[int, list[Wish]]
     ) -> Iterator[Allocation]:
@@ -55,12 +59,12 @@ class Allocator:
         order = tuple(each for each in registers.order if not selection.spared >> each & 1)
         code = None
         if self.peak <= len(order):
-            code = spill(selection, self._uses.steps, len(order), comfort, registers.patience)
+            code = self._spill(len(order), comfort)
         if code is None or (code.slots and registers.frame):
             if not selection.may_spill:
                 return
             order = tuple(each for each in order if not registers.frame >> each & 1)
-            code = spill(selection, self._uses.steps, len(order), comfort, registers.patience)
+            code = self._spill(len(order), comfort)
         ranges = Ranges(code, selection.arrivals, self.goal)
         if wishes:
             first_names = {old: name for name, old in reversed(list(enumerate(code.sources)))}

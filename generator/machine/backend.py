@@ -1,6 +1,7 @@
 """The `Backend` for any `Target`."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.abstract import abstract, shared_weight
@@ -9,6 +10,7 @@ from lwcgen.generator.machine.compile import (
     compile_function,
     improve,
     selected,
+    tidied,
     tries_for,
 )
 from lwcgen.generator.machine.imitate import harmonise
@@ -29,7 +31,6 @@ class AssemblyBackend:
         self._target = target
         self._costs: dict[Hashable, Cost] = {}
         self._polished: dict[Assembled, Assembled] = {}
-        self._reselected: dict[Assembled, Assembled] = {}
 
     @property
     def limb_widths(self) -> tuple[int, ...]:
@@ -69,17 +70,21 @@ class AssemblyBackend:
             tries, results = tries_for(function, self._final_work), [draft]
             if tries > tries_for(function, self._draft_work):
                 results.append(compile_function(function, self._target, goal, tries))
-            self._polished[draft] = min(results, key=lambda each: each.weight)
+            self._polished[draft] = tidied(min(results, key=lambda x: x.weight), self._target)
         return self._polished[draft]
 
     def _shrink(self, drafts: list[Assembled], goal: Goal) -> list[Assembled]:
         """Settles the loops and the selections, then what is shared, and the registers last."""
-        target, work = self._target, self._final_work
-        for each in drafts:
-            if each not in self._reselected:
-                function = with_best_loops(each.function, target, goal) if work else each.function
-                options = selected(function, target, goal, tries_for(function, work // 3))
-                self._reselected[each] = min(options, key=lambda x: shared_weight(x, target))
-        functions = abstract([self._reselected[each] for each in drafts], target, goal)
+        plans = [each.function for each in drafts]
+        target, work = self._target.beside(plans), self._final_work
+        # Equal prologues can be shared, and the deepest function sets the stack's size anyway.
+        scratch = max(each.scratch_bytes for each in plans)
+        functions = []
+        for plan in plans:
+            plan = replace(plan, scratch_bytes=scratch)
+            plan = with_best_loops(plan, target, goal) if work else plan
+            options = selected(plan, target, goal, tries_for(plan, work // 3))
+            functions.append(min(options, key=lambda each: shared_weight(each, target)))
+        functions = abstract(functions, target, goal)
         functions = [improve([x], target, tries_for(x.function, work // 2)) for x in functions]
         return harmonise(functions, target, goal)

@@ -8,6 +8,7 @@ from itertools import accumulate, islice
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.allocate import Allocation, Allocator
+from lwcgen.generator.machine.copies import without_needless_copies
 from lwcgen.generator.machine.ir import Node, Selection
 from lwcgen.generator.machine.layout import lay_out, size_of
 from lwcgen.generator.machine.masks import without_idle_masks
@@ -104,6 +105,13 @@ def finish(
     stack = max(accumulate(changes, initial=target.convention.return_bytes))
     figures = target.cycles(lines), size_of(lines), stack
     return Assembled(function, allocator, comfort, allocation, body, *figures)
+
+
+def tidied(draft: Assembled, target: Target) -> Assembled:
+    """Without its needless copies, unless that spoils a short form or a pair of moves."""
+    allocation = replace(draft.allocation, body=without_needless_copies(draft.allocation.body))
+    trial = finish(draft.function, target, draft.allocator, draft.comfort, allocation)
+    return _best((draft, trial), 1)[0]
 
 
 def _in_turn(sources: list[Iterator[Selection]]) -> Iterator[Selection]:

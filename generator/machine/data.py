@@ -15,6 +15,7 @@ from lwcgen.generator.machine.ir import (
     Datum,
     Instruction,
     Node,
+    Page,
     Reference,
     rewrite,
 )
@@ -38,18 +39,23 @@ def power_of_two(at_least: int) -> int:
     return 1 << (at_least - 1).bit_length()
 
 
-def place(functions: Sequence[Needs], target: Target) -> list[Placed]:
+def place(functions: Sequence[Needs], target: Target, frugal: bool) -> list[Placed]:
     """Baked keys come after the tables, where that is possible."""
     alignments: dict[Datum, int] = {}
     for needs in functions:
         for datum, alignment in needs.items():
             alignments[datum] = max(alignment, alignments.get(datum, 1))
     order = sorted(alignments, key=lambda datum: (isinstance(datum, BakedKeys), -alignments[datum]))
+    for page in [each for each in order if isinstance(each, Page)]:
+        paged = [each for each in page.tables if each in alignments]
+        order = [each for each in order if each not in paged]
+        order[order.index(page) + 1 : order.index(page) + 1] = paged
     banked = [each for each in order if target.is_banked(each)]
     placer = _Placer(alignments, target)
     loose = placer.in_a_row([each for each in order if each not in banked], 0, None)
     apart = [[each for each in banked if each in group] for group in _groups(functions, banked)]
     options = [placer.in_banks(banks, loose) for banks in (apart, [banked] if banked else [])]
+    options = options[:: -1 if frugal else 1]  # with one bank, functions select it by the same code
     return min(options, key=table_bytes)
 
 

@@ -9,7 +9,7 @@ from itertools import permutations
 from operator import or_
 
 from lwcgen.generator.backend import Goal
-from lwcgen.generator.machine.compile import Assembled, assemble, finish, tries_for
+from lwcgen.generator.machine.compile import Assembled, assemble, finish, tidied, tries_for
 from lwcgen.generator.machine.ir import Instruction, instructions
 from lwcgen.generator.machine.program import Program
 from lwcgen.generator.machine.ranges import Wish
@@ -32,12 +32,14 @@ def harmonise(functions: Sequence[Assembled], target: Target, goal: Goal) -> lis
         if trial_weight < weight:
             best, weight = trial, trial_weight
 
+    for index, each in enumerate(best):
+        consider([*best[:index], tidied(each, target), *best[index + 1 :]])
     short = [index for index, each in enumerate(best) if each.code_bytes <= _LONGEST_FUNCTION]
     for index, model in permutations(reversed(short), 2):
         for imitation in _imitations(best[index], best[model], target, goal):
             consider([*best[:index], imitation, *best[index + 1 :]])
-    by_stack = sorted(short, key=lambda index: -best[index].stack_bytes)
-    for count in range(2, len(short) + 1):
+    by_stack = sorted(range(len(best)), key=lambda index: -best[index].stack_bytes)
+    for count in range(2, len(best) + 1):
         group = by_stack[:count]
         saved = reduce(or_, (best[index].allocation.written for index in group))
         consider([_saving(x, saved, target) if i in group else x for i, x in enumerate(best)])
@@ -63,7 +65,8 @@ def _imitations(
     if wishes:
         function = follower.function
         seeds = range(min(tries_for(function, _WORK), _MOST_TRIES))
-        yield from assemble(function, target, follower.allocator, follower.comfort, seeds, wishes)
+        for each in assemble(function, target, follower.allocator, follower.comfort, seeds, wishes):
+            yield tidied(each, target)
 
 
 def _selected(function: Assembled) -> list[Instruction]:

@@ -99,7 +99,15 @@ class BakedKeys:
     size: int  # of as much as is read
 
 
-Datum = Table | BakedKeys
+@dataclass(frozen=True, slots=True)
+class Page:
+    """An empty start for small tables, aligned so that their addresses differ in one byte alone."""
+
+    tables: tuple[Table, ...]
+    size = 0
+
+
+Datum = Table | BakedKeys | Page
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,7 +29,9 @@ class AssemblyLibrary:
         self._target = target
         self._functions = {role: functions[role] for role in Role if role in functions}
         distinct = list(dict.fromkeys(self._functions.values()))
-        self._data = place([each.allocation.selection.data for each in distinct], target)
+        self._data = place(
+            [each.allocation.selection.data for each in distinct], target, goal.favours_size
+        )
         bodies = [name_bank(x.body, x.allocation.selection.data, self._data) for x in distinct]
         self._program = self._unscrubbed = Program(bodies, target, goal)
         if target.scrubs:

@@ -19,6 +19,7 @@ from lwcgen.generator.machine.ir import (
     Instruction,
     Label,
     Line,
+    Page,
     Reference,
 )
 from lwcgen.generator.machine.target import Target
@@ -83,6 +84,8 @@ class _Printer:
     def symbol(self, datum: Datum | Bank) -> str:
         if isinstance(datum, Bank):
             return f"{self.prefix}_bank_{datum.number}"
+        if isinstance(datum, Page):
+            return f"{self.prefix}_page"
         if isinstance(datum, BakedKeys):
             return f"{self.prefix}_{BAKED_SYMBOLS[datum.role]}"
         stem = f"{self.prefix}_table_{re.sub(r'[^A-Za-z0-9]+', '_', datum.name)}".rstrip("_")

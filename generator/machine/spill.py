@@ -35,10 +35,15 @@ class Spilled:
 
 
 def spill(
-    selection: Selection, steps: list[Step | Cycle], limit: int, comfort: int, patience: int
+    selection: Selection,
+    steps: list[Step | Cycle],
+    limit: int,
+    comfort: int,
+    patience: int,
+    frugal: bool,
 ) -> Spilled:
     """Uses `limit` registers at most, and keeps no constant that needs more than `comfort`."""
-    spiller = _Spiller(selection, limit, min(comfort, limit), patience)
+    spiller = _Spiller(selection, limit, min(comfort, limit), patience, frugal)
     body = spiller.block(steps)
     if spiller.may_fold:
         fold(body, selection.recipes)
@@ -46,8 +51,10 @@ def spill(
 
 
 class _Spiller:
-    def __init__(self, selection: Selection, limit: int, comfort: int, patience: int) -> None:
-        self.patience = patience
+    def __init__(
+        self, selection: Selection, limit: int, comfort: int, patience: int, frugal: bool
+    ) -> None:
+        self.patience, self.frugal = patience, frugal
         self.recipes = selection.recipes
         self.repeatable = selection.recipes | selection.repeatable
         self.limit = limit
@@ -221,7 +228,7 @@ class _Spiller:
         variables = {carry.value for carry in carried}
         carried += [Carry(each, each, each) for each in cycle.at_head if each not in variables]
         held, evicted = self.rehearse(cycle, carried)
-        if self.may_fold:  # a constant that cannot stay for a whole pass is better an immediate
+        if self.may_fold or self.frugal:  # a constant that cannot stay is set where it is read
             held = [each for each in held if each.value not in evicted & self.recipes.keys()]
         for carry in carried:
             if carry.value in evicted and carry.value in self.state.resident:

@@ -92,6 +92,10 @@ class Target(ABC):
     def branch(self, when: When, label: Label, distance: int, times: int, taken: int) -> list[Line]:
         """`distance` is the bytes between the label and the branch, negative if that is back."""
 
+    def beside(self, functions: Sequence[Function]) -> Target:
+        """This target, for compiling the functions of one library so that they can share most."""
+        return self
+
     def cost_at(self, operation: Operation, limb_bits: int, goal: Goal) -> Cost:
         """As `cost`, for a target with more than one limb width."""
         return self.cost(operation, goal)

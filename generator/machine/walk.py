@@ -140,6 +140,7 @@ def _cost(path: _Path) -> float:
 class _Planner:
     def __init__(self, route: Route, addressing: Addressing, goal: Goal) -> None:
         self.addressing, self.rate = addressing, goal.cycles_per_byte
+        self.known_passes: dict[tuple[Loop, int], list[tuple[int, int, _Path]]] = {}
         stops = list(_stops(route))
         offsets = [each.address.offset for each in stops if each.address]
         self.neighbourhoods = {
@@ -208,14 +209,23 @@ class _Planner:
         for start in dict.fromkeys([*paths, *self.approaches(_first([visit]))]):
             at = min(paths, key=lambda at: paths[at].cost + self.adjusting(start - at, times))
             entering = paths[at].cost + self.adjusting(start - at, times)
-            for leaves, head in self.follow(visit.head, {start: _Path(0)}, times * count).items():
-                for ends, whole in self.follow(visit.tail, {leaves: head}, times * count).items():
-                    each_pass = start + visit.stride - ends
-                    cost = entering + whole.cost + self.adjusting(each_pass, times * count)
-                    # Without a tail, the last pass is adjusted as well.
-                    after = leaves + visit.stride * (count - 1) + (0 if loop.tail else each_pass)
-                    if after not in onward or cost < onward[after].cost:
-                        is_fixed = times == 1 and visit.stride
-                        passage = Passage(start - at, each_pass, after if is_fixed else None)
-                        onward[after] = _Path(cost, paths[at], loop, passage, whole)
+            for leaves, ends, whole in self.passes(visit, start, times * count):
+                each_pass = start + visit.stride - ends
+                cost = entering + whole.cost + self.adjusting(each_pass, times * count)
+                # Without a tail, the last pass is adjusted as well.
+                after = leaves + visit.stride * (count - 1) + (0 if loop.tail else each_pass)
+                if after not in onward or cost < onward[after].cost:
+                    is_fixed = times == 1 and visit.stride
+                    passage = Passage(start - at, each_pass, after if is_fixed else None)
+                    onward[after] = _Path(cost, paths[at], loop, passage, whole)
         return onward
+
+    def passes(self, visit: Visit, start: int, times: int) -> list[tuple[int, int, _Path]]:
+        """The ways through one pass, with the positions after its head and after its tail."""
+        if (visit.loop, start) not in self.known_passes:
+            self.known_passes[visit.loop, start] = [
+                (leaves, ends, whole)
+                for leaves, head in self.follow(visit.head, {start: _Path(0)}, times).items()
+                for ends, whole in self.follow(visit.tail, {leaves: head}, times).items()
+            ]
+        return self.known_passes[visit.loop, start]

@@ -1,6 +1,7 @@
 """The AVR's registers and instructions, with the timings of the classic cores."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -308,6 +309,12 @@ def stack_loop(deeper: int) -> Opcode:
         stack=deeper,
         anchored=True,
     )
+
+
+@cache
+def pinned(opcode: Opcode) -> Opcode:
+    """With its results in r18 and up, which are free on entry and on return."""
+    return replace(opcode, writes=tuple(1 << 18 + index for index in range(len(opcode.writes))))
 
 
 def _jump(name: str, size: int, cycles: int, taken: Callable[[Cpu], object], extra: int) -> Opcode:

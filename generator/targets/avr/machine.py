@@ -1,7 +1,8 @@
 """The AVR as a `Target`."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from copy import copy
 from itertools import product
 
 from lwcgen.generator.backend import Cost, Environment, Goal
@@ -20,7 +21,7 @@ from lwcgen.generator.machine.ir import (
 from lwcgen.generator.machine.select import most_live
 from lwcgen.generator.machine.sink import sink_indices
 from lwcgen.generator.machine.target import Calls, Convention, Dialect, Target, When
-from lwcgen.generator.plan.ir import Function, Kind, Operation, operations
+from lwcgen.generator.plan.ir import Function, Kind, Operation, operations, tables_of
 from lwcgen.generator.targets.avr import frame, isa
 from lwcgen.generator.targets.avr.arithmetic import AvrBuilder, Habits
 from lwcgen.generator.targets.avr.cores import Core
@@ -30,9 +31,11 @@ from lwcgen.generator.targets.avr.select import (
     ARGUMENTS,
     ZERO_REGISTER,
     AvrSelector,
+    Company,
     Style,
     compute,
 )
+from lwcgen.generator.targets.avr.tables import common_page
 
 _BRANCH_REACH = 126  # bytes, either way
 _RELATIVE_REACH = 4094
@@ -48,6 +51,7 @@ class Avr(Target):
     def __init__(self, core: Core, environment: Environment) -> None:
         self._core, self._environment = core, environment
         self._choices: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
+        self._company = Company()
         self.registers = isa.REGISTERS.without(environment.reserved)
         self.tables_in_ram, self.scrubs = environment.tables_in_ram, environment.scrub
         if core.far_flash:
@@ -64,6 +68,16 @@ class Avr(Target):
         rcall, call, self._ret = isa.calls(core.pc_bytes)
         far = (call, isa.JMP) if core.long_jumps else (rcall, isa.RJMP)
         self.calls = Calls(rcall, _RELATIVE_REACH, far[0], self._ret, isa.RJMP, far[1])
+
+    def beside(self, functions: Sequence[Function]) -> Target:
+        """Tables in a bank are aligned as a whole already, so a common page wastes nothing."""
+        banks = self._core.far_flash and not self.tables_in_ram
+        openers = sum(
+            bool(each.scratch_bytes or (banks and any(tables_of(each.body)))) for each in functions
+        )
+        other = copy(self)
+        other._company = Company(common_page(functions) if banks else None, openers > 1)
+        return other
 
     def cost(self, operation: Operation, goal: Goal) -> Cost:
         if operation.kind is Kind.CONST:
@@ -94,7 +108,9 @@ class Avr(Target):
         choices = ranked[:_ASSIGNMENTS], self._habits(plan, live, goal), pushing
         options = product(*(range(len(each)) for each in choices))
         for pointers, habits, pushes in sorted(options, key=sum):
-            style = Style(ranked[pointers].ports, choices[1][habits], pushing[pushes])
+            style = Style(
+                ranked[pointers].ports, choices[1][habits], pushing[pushes], self._company
+            )
             memory = self._choices[goal, style.habits]
             selector = AvrSelector(self._core, self._environment, style, goal, memory)
             yield selector.select(function, ranked[pointers].walks)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lwcgen.generator.backend import Environment, Goal
 from lwcgen.generator.machine.builder import Limbs
-from lwcgen.generator.machine.ir import BakedKeys, Opcode, Reference
+from lwcgen.generator.machine.ir import BakedKeys, Datum, Opcode, Page, Reference
 from lwcgen.generator.machine.select import Selector, extent
 from lwcgen.generator.machine.walk import Access, Base, Walk
 from lwcgen.generator.plan.ir import Buffer, Kind, Loop, Operation, Statement, Table, operations
@@ -16,7 +17,7 @@ from lwcgen.generator.targets.avr.arithmetic import AvrBuilder, Habits
 from lwcgen.generator.targets.avr.cores import Core
 from lwcgen.generator.targets.avr.isa import Port, Y, Z
 from lwcgen.generator.targets.avr.pointers import in_flash
-from lwcgen.generator.targets.avr.tables import PAGE, shelve
+from lwcgen.generator.targets.avr.tables import page_alignment, shelve
 
 ARGUMENTS = ((24, 25), (22, 23))
 ZERO_REGISTER = 1
@@ -57,6 +58,13 @@ def compute(code: AvrBuilder, operation: Operation, operands: Limbs) -> Limbs:
     return operands
 
 
+class Company(NamedTuple):
+    """What a function does for the sake of the others in its library."""
+
+    page: Page | None = None
+    opens_alike: bool = False  # it sets RAMPZ and its scratch memory up in the same registers
+
+
 @dataclass(frozen=True, slots=True)
 class Style:
     """The choices that only trying can settle."""
@@ -64,13 +72,14 @@ class Style:
     ports: dict[Base, Port]
     habits: Habits
     pushes: bool  # what waits for the end of the function waits on the stack
+    company: Company
 
 
 @dataclass(slots=True)
 class _Lookups:
     """What look-ups have left in Z."""
 
-    table: Table
+    table: Table | Page
     page: int
     index: tuple[int, int] | None = None  # an operand, and its copy in r30
 
@@ -89,6 +98,7 @@ class AvrSelector(AvrBuilder, Selector):
         self.holders: dict[Port, Base | _Lookups] = {}
         self.parked: dict[Base, Limbs] = {}  # a holder's copy outside its port, while it is valid
         self.pushed = False
+        self.pushes_bank = style.pushes or style.company.opens_alike
         self.bank: int | None = None  # the caller's RAMPZ
 
     def begin(self) -> None:
@@ -102,19 +112,22 @@ class AvrSelector(AvrBuilder, Selector):
         data = self.selection.data
         if self.core.far_flash and any(self.is_far(datum) for datum in data):
             self.note = "select the tables' 64 KB of flash"
-            self.bank = self.emit(isa.IN_RAMPZ)
+            self.bank = self.emit(self.alike(isa.IN_RAMPZ))
             self.selection.names[self.bank] = "the caller's RAMPZ"
-            if self.style.pushes:
+            if self.pushes_bank:
                 self.emit_all(isa.PUSH, self.bank)
-            self.emit_all(isa.OUT_RAMPZ, self.emit(isa.LDI_BANK, i=[Reference(None)]))
+            self.emit_all(isa.OUT_RAMPZ, self.emit(self.alike(isa.LDI_BANK), i=[Reference(None)]))
             self.note = ""
         if Buffer.SCRATCH in self.walks:
             self.open_scratch(self.function.scratch_bytes)
 
+    def alike(self, opcode: Opcode) -> Opcode:
+        return isa.pinned(opcode) if self.style.company.opens_alike else opcode
+
     def open_scratch(self, size: int) -> None:
         self.note = f"{size} bytes of scratch memory"
         if self.goal.favours_size:
-            self.emit_all(isa.stack_loop(size))
+            self.emit_all(self.alike(isa.stack_loop(size)))
             self.pointers[Buffer.SCRATCH] = self.emit_all(isa.READ_SP)
         else:
             self.pointers[Buffer.SCRATCH] = self.move_stack(size)
@@ -122,7 +135,7 @@ class AvrSelector(AvrBuilder, Selector):
     def close_scratch(self, size: int) -> None:
         self.note = "release the scratch memory"
         if self.goal.favours_size:
-            self.emit_all(isa.stack_loop(-size))
+            self.emit_all(self.alike(isa.stack_loop(-size)))
         else:
             self.move_stack(-size)
 
@@ -130,7 +143,7 @@ class AvrSelector(AvrBuilder, Selector):
         moved = self.offset_by(self.emit_all(isa.READ_SP), -deeper)
         return self.emit_all(isa.write_sp(deeper), *moved)[1:]
 
-    def is_far(self, datum: Table | BakedKeys) -> bool:
+    def is_far(self, datum: Datum) -> bool:
         return isinstance(datum, BakedKeys) or not self.environment.tables_in_ram
 
     def end(self) -> None:
@@ -139,12 +152,15 @@ class AvrSelector(AvrBuilder, Selector):
             self.close_scratch(self.function.scratch_bytes)
         if self.bank is not None:
             self.note = "restore RAMPZ"
-            self.emit_all(isa.OUT_RAMPZ, self.emit(isa.POP) if self.style.pushes else self.bank)
+            self.emit_all(
+                isa.OUT_RAMPZ, self.emit(self.alike(isa.POP)) if self.pushes_bank else self.bank
+            )
 
     def declare_data(self) -> None:
         data = self.selection.data
-        self.shelves = shelve(self.function, self.goal)
+        self.shelves = shelve(self.function, self.goal, self.style.company.page)
         data.update({each.table: each.alignment for each in self.shelves.values()})
+        data.update({x.page: page_alignment(x.page) for x in self.shelves.values() if x.page})
         for base in self.walks:
             if isinstance(base, Table):
                 data.setdefault(base, 1)
@@ -169,18 +185,17 @@ class AvrSelector(AvrBuilder, Selector):
     def look_up(self, table: Table, index: int) -> int:
         self.demand(index)
         shelf = self.shelves[table]
-        state = self.turn_to(shelf.table)
-        starts_page = shelf.alignment == PAGE and not shelf.offset
-        if not starts_page:
+        state = self.turn_to(shelf.neighbourhood)
+        if not shelf.starts_page:
             low = self.copy(self.emit(isa.ADD_LOW, index, i=[Reference(shelf.table, shelf.offset)]))
         elif state.index and state.index[0] == index:
             low = state.index[1]
         else:
             low = self.copy(index)
-        state.index = (index, low) if starts_page else None
+        state.index = (index, low) if shelf.starts_page else None
         return self.emit(isa.memory_access(self.reading(table), Z, 0), low, state.page)
 
-    def turn_to(self, table: Table) -> _Lookups:
+    def turn_to(self, table: Table | Page) -> _Lookups:
         state = self.holders.get(Z)
         if isinstance(state, _Lookups) and state.table == table:
             return state
@@ -277,11 +292,11 @@ class AvrSelector(AvrBuilder, Selector):
 
     def at_loop_edge(self, loop: Loop) -> None:
         """A port with one user in the loop is that user's throughout; any other starts empty."""
-        users: dict[Port, dict[tuple[Base, bool], None]] = {}
+        users: dict[Port, dict[tuple[Base | Page, bool], None]] = {}
         accesses = list(operations([loop]))
         for each in accesses:
             if each.table is not None:
-                users.setdefault(Z, {})[self.shelves[each.table].table, True] = None
+                users.setdefault(Z, {})[self.shelves[each.table].neighbourhood, True] = None
             elif each.address is not None:
                 base = each.address.base
                 users.setdefault(self.style.ports[base], {})[base, False] = None
@@ -292,9 +307,10 @@ class AvrSelector(AvrBuilder, Selector):
             if others:
                 self.release(port)
             elif looks_up:
-                assert isinstance(base, Table)
+                assert not isinstance(base, Buffer)
                 self.turn_to(base).index = None
             else:
+                assert not isinstance(base, Page)
                 self.acquire(base)
                 self.parked.pop(base, None)
 

@@ -1,12 +1,14 @@
 """Decides how look-up tables lie in 256-byte pages, since an index changes r30 alone."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.data import power_of_two
+from lwcgen.generator.machine.ir import Page
 from lwcgen.generator.machine.select import weighted
-from lwcgen.generator.plan.ir import Function, Table
+from lwcgen.generator.plan.ir import Function, Table, operations
 
 PAGE = 256
 _FEWEST_JOINED = 3  # two are better left apart, where other functions can share either
@@ -18,9 +20,36 @@ class Shelf(NamedTuple):
     table: Table
     offset: int
     alignment: int
+    page: Page | None = None  # if it shares that with other tables
+
+    @property
+    def neighbourhood(self) -> Table | Page:
+        """What r31 is set from."""
+        return self.page or self.table
+
+    @property
+    def starts_page(self) -> bool:
+        if self.page:
+            return self.page.tables[0] == self.table and page_alignment(self.page) == PAGE
+        return self.alignment == PAGE and not self.offset
 
 
-def shelve(function: Function, goal: Goal) -> dict[Table, Shelf]:
+def page_alignment(page: Page) -> int:
+    return power_of_two(sum(table.size for table in page.tables))
+
+
+def common_page(functions: Sequence[Function]) -> Page | None:
+    """As many of their small tables as fit, the most often named first."""
+    tables = (x.table for each in functions for x in operations(each.body) if x.table)
+    chosen, room = [], PAGE
+    for table, _ in Counter(tables).most_common():
+        if table.size <= min(room, PAGE // 2):
+            chosen.append(table)
+            room -= table.size
+    return Page(tuple(chosen)) if len(chosen) > 1 else None
+
+
+def shelve(function: Function, goal: Goal, page: Page | None) -> dict[Table, Shelf]:
     """Starting a page saves an addition at each look-up, and wastes the rest of the page.
 
     Tables that are not worth one are joined, so that r31 stays the same for them all.
@@ -35,6 +64,8 @@ def shelve(function: Function, goal: Goal) -> dict[Table, Shelf]:
     for table in runs:
         saving = goal.weigh(Cost(runs[table], 2 * sites[table] + table.size - PAGE))
         shelves[table] = Shelf(table, 0, PAGE if saving > 0 else power_of_two(table.size))
+    if page:
+        return shelves | {x: Shelf(x, 0, 1, page) for x in page.tables if x in shelves}
     small = [table for table, shelf in shelves.items() if shelf.alignment < PAGE]
     small.sort(key=lambda table: table.entries)
     entries = tuple(entry for table in small for entry in table.entries)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 
+from lwcgen.generator.backend import Goal
 from lwcgen.generator.machine.allocate import Allocation
+from lwcgen.generator.machine.exchanges import cycles_of
 from lwcgen.generator.machine.ir import (
     CARRY,
     COPY,
@@ -18,6 +21,7 @@ from lwcgen.generator.machine.ir import (
     Instruction,
     Node,
     Repeat,
+    cost_of,
     instructions,
     rewrite,
 )
@@ -30,7 +34,7 @@ _DEAD_ON_ENTRY = (11, 14, 15)
 _RELOAD = isa.Form("mov", source=Mode.STACK)
 
 
-def finish(allocation: Allocation) -> list[Node]:
+def finish(allocation: Allocation, goal: Goal) -> list[Node]:
     written = allocation.written & REGISTERS.preserved
     saved = [each for each in REGISTERS.order if written >> each & 1]
     prologue = [Instruction(isa.PUSH, (), (each,)) for each in saved]
@@ -39,7 +43,7 @@ def finish(allocation: Allocation) -> list[Node]:
         prologue.append(Instruction(isa.move_stack(scratch)))
         epilogue.insert(0, Instruction(isa.move_stack(-scratch)))
     epilogue[0].note = RETURNING
-    body = rewrite(allocation.body, _spell)
+    body = rewrite(allocation.body, lambda run: _spell_run(run, goal))
     if allocation.slots:
         body = _with_frame(body)
     return [*prologue, *rewrite(body, polish), *epilogue]
@@ -65,18 +69,27 @@ def detour(beginning: list[Instruction]) -> list[Instruction]:
     return []
 
 
-def _spell(run: list[Instruction]) -> Iterator[Instruction]:
+def _spell_run(run: list[Instruction], goal: Goal) -> Iterator[Instruction]:
+    done = 0
+    for exchanges, group in groupby(run, key=lambda each: each.opcode is EXCHANGE):
+        code = list(group)
+        done += len(code)
+        if exchanges:
+            keep_carry = bool(flags_live(run)[done - 1] & CARRY)
+            for cycle in cycles_of(code):
+                yield from _rotate(cycle, keep_carry, goal, code[0].note)
+        else:
+            yield from (_spell(each) for each in code if each.opcode is not ENTRY)
+
+
+def _spell(each: Instruction) -> Instruction:
     """Spells the layer's own opcodes. Slots keep their numbers, as offsets of two bytes each."""
-    for index, each in enumerate(run):
-        form = isa.FORMS.get(each.opcode)
-        if each.opcode is EXCHANGE:
-            yield from _exchange(each, bool(flags_live(run)[index] & CARRY))
-        elif each.opcode in (COPY, SPILL, RELOAD, isa.HIGH_BYTE_OF_SLOT):
-            yield isa.encode(_move(each), each.note, each.remark)
-        elif form and (each.opcode.anchored or form.source is Mode.IMMEDIATE or form.byte):
-            yield _settled(each)
-        elif each.opcode is not ENTRY:
-            yield each
+    form = isa.FORMS.get(each.opcode)
+    if each.opcode in (COPY, SPILL, RELOAD, isa.HIGH_BYTE_OF_SLOT):
+        return isa.encode(_move(each), each.note, each.remark)
+    if form and (each.opcode.anchored or form.source is Mode.IMMEDIATE or form.byte):
+        return _settled(each)
+    return each
 
 
 def _move(instruction: Instruction) -> Step:
@@ -104,17 +117,21 @@ def _in_frame(operand: Operand) -> Operand:
     return operand
 
 
-def _exchange(instruction: Instruction, keep_carry: bool) -> list[Instruction]:
-    one, other = instruction.results
-    if keep_carry:
-        move = Step("mov", False, Operand(Mode.REGISTER, other), Operand(Mode.REGISTER, after=one))
-        return [Instruction(isa.PUSH, (), (one,)), isa.encode(move), Instruction(isa.POP, (other,))]
-    return [
-        isa.encode(
-            Step("xor", False, Operand(Mode.REGISTER, a), Operand(Mode.REGISTER, b, None, b))
-        )
-        for a, b in ((one, other), (other, one), (one, other))
+def _rotate(cycle: list[int], keep_carry: bool, goal: Goal, note: str) -> list[Instruction]:
+    """With no register to spare, a cycle of moves goes through XORs or the stack."""
+
+    def step(name: str, to: int, source: int) -> Instruction:
+        destination = Operand(Mode.REGISTER, to if name == "xor" else None, None, to)
+        return isa.encode(Step(name, False, Operand(Mode.REGISTER, source), destination), note)
+
+    pairs = list(pairwise(cycle))
+    xors = [step("xor", *each) for pair in pairs for each in (pair, pair[::-1], pair)]
+    stacked = [
+        Instruction(isa.PUSH, (), (cycle[0],), note=note),
+        *(step("mov", *pair) for pair in pairs),
+        Instruction(isa.POP, (cycle[-1],), note=note),
     ]
+    return stacked if keep_carry else min(xors, stacked, key=lambda way: goal.weigh(cost_of(way)))
 
 
 def _with_frame(body: list[Node]) -> list[Node]:

@@ -74,7 +74,7 @@ class Msp430(Target):
         yield selection
 
     def finish(self, allocation: Allocation, goal: Goal) -> list[Node]:
-        return frame.finish(allocation)
+        return frame.finish(allocation, goal)
 
     def scrubbed(self, body: list[Node], depth: int, goal: Goal) -> list[Node]:
         return frame.scrubbed(body, depth)

@@ -61,8 +61,12 @@ class ThumbBuilder(Builder):
         if (number := self.numbers.get(other)) is not None:
             if form is isa.AND and number in _EXTENSIONS:
                 return self.run_all(_EXTENSIONS[number], one)
-            for with_constant, inversion, sign in _WITH_CONSTANT.get(form, ()):
-                immediate = sign * (number ^ inversion) & FULL
+            options = [
+                (with_constant, sign * (number ^ inversion) & FULL)
+                for with_constant, inversion, sign in _WITH_CONSTANT.get(form, ())
+            ]
+            is_negative = form in (isa.ADD, isa.SUB) and number >> BITS - 1
+            for with_constant, immediate in options[:: -1 if is_negative else 1]:
                 if self.encoding(with_constant, immediate):
                     return self.run_all(with_constant, one, i=[immediate])
         number = self.numbers.get(one)

@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.machine.allocate import Allocation
+from lwcgen.generator.machine.exchanges import cycles_of
 from lwcgen.generator.machine.ir import (
     COPY,
     ENTRY,
@@ -81,20 +82,17 @@ class Frame:
 
     def _permute(self, exchanges: list[Instruction]) -> Iterator[Instruction]:
         """With no register to spare, each cycle of moves goes through XORs or the stack."""
-        sources: dict[int, int] = {}
-        for one, other in (each.results for each in exchanges):
-            sources[one], sources[other] = sources.get(other, other), sources.get(one, one)
         eor, note = isa.EOR if self._core.wide else isa.EOR.narrow[0], exchanges[0].note
-        while sources:
-            cycle = [min(sources)]
-            while (source := sources.pop(cycle[-1])) != cycle[0]:
-                cycle.append(source)
-            steps = list(pairwise(cycle))
+        for cycle in cycles_of(exchanges):
+            steps = pairwise(cycle)
             xors = [Instruction(eor, x[:1], x) for step in steps for x in (step, step[::-1], step)]
             ways = [xors]
-            if max(cycle[0], cycle[-1]) < 8:
-                moves = [Instruction(isa.MOV, (to,), (source,)) for to, source in steps]
-                ways.append(_around(moves, cycle[0], cycle[-1]))
+            for turn in (cycle[x:] + cycle[:x] for x in range(len(cycle))):
+                if turn[0] < 8 and turn[-1] != LR:
+                    moves = [
+                        Instruction(isa.MOV, (to,), (source,)) for to, source in pairwise(turn)
+                    ]
+                    ways.append(_around(moves, turn[0], turn[-1]))
             yield from (replace(each, note=note) for each in min(ways, key=self._weigh))
 
     def _spell(self, instruction: Instruction) -> list[Instruction]:

@@ -27,7 +27,7 @@ def walk(base: Base, route: Route, wide: bool, aligned: bool, goal: Goal) -> Wal
         modes = partial(_narrow_modes, aligned=aligned)
 
     def any_modes(operation: Operation) -> list[Mode]:
-        return _indexed_modes(operation, aligned) if operation.index else modes(operation)
+        return _indexed_modes(operation, wide, aligned) if operation.index else modes(operation)
 
     return plan_walk(route, Addressing(any_modes, _adjusting, isinstance(base, Table)), goal)
 
@@ -36,10 +36,11 @@ def _adjusting(distance: int) -> Cost:
     return Cost(1, 2 if abs(distance) <= _LONGEST_STEP else 4)
 
 
-def _indexed_modes(operation: Operation, aligned: bool) -> list[Mode]:
+def _indexed_modes(operation: Operation, wide: bool, aligned: bool) -> list[Mode]:
     """With a displacement as well, the index has to be added first."""
     displaced = _narrow_modes(operation, aligned)[0]._replace(cost=Cost(1, 2))
-    return [Mode(Via.OFFSET.name, 0, 0, 0, _FREE), displaced]
+    far = Mode(Via.OFFSET.name, -_LONGEST_STEP, _LONGEST_OFFSET, 0, Cost(1, 4))
+    return [Mode(Via.OFFSET.name, 0, 0, 0, _FREE), displaced, *[far] * wide]
 
 
 def _narrow_modes(operation: Operation, aligned: bool) -> list[Mode]:
