@@ -18,8 +18,8 @@ def choices(request: Request, candidate: Candidate) -> dict[str, str]:
     memories = parts.memories
     described = {
         "processor": f"{len(_mnemonics(parts))} AVR instructions, {len(parts.slots)} registers",
-        "memories": f"{memories.program_bytes:,} bytes of program, {memories.data_bytes:,} of data, "
-        f"{memories.table_bytes:,} of tables",
+        "memories": f"{memories.program_bytes:,} bytes of program, "
+        f"{memories.data_bytes:,} of data, {memories.table_bytes:,} of tables",
         "program": _avr_command(request, candidate),
         **candidate.variant.choices,
     }

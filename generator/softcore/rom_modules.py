@@ -46,7 +46,8 @@ def _banks(name: str, rom: Rom, width: int) -> Iterator[str]:
     vector, index = f"[{width - 1}:0]", concatenation("address", inner)
     for bank in banks:
         yield f'(* rom_style = "logic" *) reg {vector} {name}_{bank} [0:{(1 << len(inner)) - 1}];'
-        yield f"(* keep *) wire {vector} from_{name}_{bank} = {name}_{bank}[{index}];"
+        yield f"(* keep *) wire {vector} from_{name}_{bank};"
+        yield f"assign from_{name}_{bank} = {name}_{bank}[{index}];"
     if not outer:
         yield f"wire {vector} {name} = from_{name}_0;"
         return
