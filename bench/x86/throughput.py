@@ -59,8 +59,8 @@ class Throughput:
         ]
         table = text_table(("use case, in cycles per byte", *self.cycles_per_byte), rows, indent)
         return (
-            f"{table}\n{indent}Time-stamp cycles on this machine ({self.instruction_set}), with the "
-            f"key schedule; the best of {self.passes} interleaved passes."
+            f"{table}\n{indent}Time-stamp cycles on this machine ({self.instruction_set}), with "
+            f"the key schedule; the best of {self.passes} interleaved passes."
         )
 
     def _by_use_case(self) -> dict[int, dict[str, float]]:

@@ -14,6 +14,7 @@ from lwcgen.generator.search.phrasings import phrasings
 from lwcgen.generator.selfcheck import self_check
 from lwcgen.generator.variant import Variant
 from lwcgen.generator.vector import tables
+from lwcgen.generator.vector.balance import rebalanced
 from lwcgen.generator.vector.library import with_batches, with_loops
 from lwcgen.generator.vector.slicing import slicings
 from lwcgen.generator.vector.vperm.core import vperm_core
@@ -101,6 +102,7 @@ def _tabled(request: Request, progress: Progress) -> Variant:
     foreseen = tables.foreseen(readings.of(next(iter(roles)), True))
     cheapest = min(foreseen, key=lambda bits: foreseen[bits].cycles, default=None)
     core = search(cipher, replace(options, table_bits=options.table_bits or cheapest), progress)
+    core = rebalanced(core, options)
     choices, figures = dict(core.choices), core.library.figures
     if foreseen:
         rivals = (f"{each.cycles:,} at {bits} bits" for bits, each in foreseen.items())

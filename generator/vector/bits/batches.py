@@ -1,7 +1,7 @@
 """The ways to bitslice one direction of a cipher."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
@@ -9,15 +9,15 @@ from lwcgen.dsl.gf2 import transpose
 from lwcgen.generator.analysis.forms import ONE, ZERO
 from lwcgen.generator.analysis.readings import Readings
 from lwcgen.generator.planner.cells import Cell
-from lwcgen.generator.synthesis.circuits import Circuit, sbox_circuit
+from lwcgen.generator.synthesis.circuits import Circuit
 from lwcgen.generator.synthesis.search import Progress
 from lwcgen.generator.vector.batch import Batch
+from lwcgen.generator.vector.bits.circuits import circuit_for
 from lwcgen.generator.vector.bits.netlist import ONES, ZEROS, Netlist
 from lwcgen.generator.vector.bits.program import Addresses, Program, link
 from lwcgen.generator.vector.bits.tasks import Grain, layers_of
 from lwcgen.generator.vector.bits.text import program_text
 from lwcgen.generator.vector.bits.walk import cipher_netlist, schedule_netlist
-from lwcgen.generator.vector.isa import STYLE
 
 _ROUNDS = Grain(least=64, most=300)
 _SCHEDULE = Grain(least=16, most=32)  # it runs less often, so its code is kept smaller
@@ -62,8 +62,7 @@ def bit_batches(readings: Readings, direction: int, progress: Progress | None) -
     """The reading and circuits that take the fewest gates, and any that come close."""
 
     def synthesise(free_inversions: bool, cell: Cell) -> Circuit:
-        style = replace(STYLE, free_inversions=free_inversions)
-        return sbox_circuit(cell.table, len(cell.inputs), len(cell.outputs), style, progress)
+        return circuit_for(cell, free_inversions, progress)
 
     traits = readings.traits(direction)
     is_layered = traits.cell_bits and not traits.word_operations and traits.fan_in <= _DENSEST_LAYER

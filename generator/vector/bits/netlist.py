@@ -86,14 +86,21 @@ class Wiring:
 
     def _add_up(self, terms: Sequence[frozenset[int]]) -> list[int]:
         sums = list(dict.fromkeys(each for each in terms if len(each) > 1))
+        if all(len(each) == 2 for each in sums):
+            # Nothing can be shared, and in this order all the bits of a word look alike.
+            totals = {each: self.xor(*sorted(each)) for each in sums}
+        else:
+            totals = dict(zip(sums, self._share(sums), strict=True))
+        return [totals.get(each) or min(each, default=ZEROS) for each in terms]
+
+    def _share(self, sums: Sequence[frozenset[int]]) -> list[int]:
         signals = sorted(frozenset().union(*sums))
         bit_of = {signal: 1 << bit for bit, signal in enumerate(signals)}
         rows = tuple(sum(bit_of[signal] for signal in each) for each in sums)
         program = xor_program(rows, len(signals), False)
         for left, right in program.steps:
             signals.append(self.xor(signals[left], signals[right]))
-        totals = {each: signals[output] for each, output in zip(sums, program.outputs, strict=True)}
-        return [totals.get(each) or min(each, default=ZEROS) for each in terms]
+        return [signals[output] for output in program.outputs]
 
     def finish(self, outputs: Iterable[int], copied: bool) -> Netlist:
         """If `copied`, each output gets a gate of its own, so that it can be stored anywhere.

@@ -59,7 +59,7 @@ class Program:
     @property
     def cycles(self) -> float:
         """An estimate, from the instructions that it runs."""
-        instructions = 0
+        instructions = 0.0
         for routine, rows in self.calls:
             steps = len(routine.shape) + sum(step.stored for step in routine.shape)
             instructions += len(rows) * (steps + len(routine.rows[0]) / 2 + _LOOP_INSTRUCTIONS)

@@ -1,5 +1,6 @@
 """Walks the stages of a reading, and wires each of them up."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -45,10 +46,14 @@ class _Walk:
         self._synthesise = synthesise
         self._is_data = forms.atoms(source)[0] > 0
         self._complemented = self._senses(stages, wanted)
+        seen: Counter[Hashable] = Counter()
         for stage in stages:
             first = stage[0]
+            # One statement may make several stages in a pass, as for the words of an array.
+            seen[first.origin, first.op] += 1
+            site = first.origin.position, first.op, seen[first.origin, first.op]
             step = self._substitute if first.op is Op.LOOKUP else self._operate
-            (self._cut if is_affine(first) else step)(stage, (first.origin.position, first.op))
+            (self._cut if is_affine(first) else step)(stage, site)
 
     def _senses(self, stages: Sequence[Stage], wanted: Sequence[Form]) -> dict[int, bool]:
         """Whether each atom's first reader wants it complemented. Holding it so saves a NOT."""

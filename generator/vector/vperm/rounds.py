@@ -55,8 +55,13 @@ class Rounds:
                 self._hold(each, register, cell, IDENTITY)
         for stage in reading.stages:
             self._compute(stage)
-        result = split(self._forms.bits(routine.result), CELL_BITS)
-        for number, register in enumerate(self._registers(result, "result")):
+        start = len(self.line.operations)
+        result = self._registers(split(self._forms.bits(routine.result), CELL_BITS), "result")
+        # The last shuffles have orders of their own. Told apart by an unused field, they stay out
+        # of the loop, whose orders are then the same in every pass.
+        for operation in self.line.operations[start:]:
+            operation.number += operation.kind is Kind.SHUFFLE_BYTES
+        for number, register in enumerate(result):
             address = _register(Buffer.BLOCK, number)
             self.line.emit_word(Kind.STORE, (register,), 0, address=address)
 
@@ -106,13 +111,22 @@ class Rounds:
                 for place in (self._places[atom] for atom in sorted(form) if atom > 0):
                     share = target, place.cell, place.sbox
                     images[place.register].setdefault(share, [0] * CELL_BITS)[place.bit] ^= 1 << bit
-        addends = []
+        addends, is_paired = [], False
         for register, shares in images.items():
             looked_up: dict[CellTable, Value] = {IDENTITY: register}
             terms = terms_of([Share(*at, tuple(each)) for at, each in shares.items()], len(wants))
             addends += [self._term(term, looked_up, len(wants)) for term in terms]
+            is_paired |= any(term.is_paired for term in terms)
+        total = self._total(self._with_rest(addends, tuple(rest), site))
+        if is_paired:
+            total = self._emit(Kind.XOR, total, self._emit(Kind.SHR, total, number=CELL_BITS))
+            total = self._emit(Kind.AND, total, _bytes([IDENTITY[-1]] * CELLS))
+        return total
+
+    def _with_rest(self, addends: list[Value], rest: Bits, site: Hashable) -> list[Value]:
+        """`addends` with the key and the constants."""
         if any(form - ONE for form in rest):
-            return self._total([self._round_key(tuple(rest), site), *addends])
+            return [self._round_key(rest, site), *addends]
         constant = sum(
             1 << (at // CELL_BITS * 8 + at % CELL_BITS)
             for at, form in enumerate(rest)
@@ -121,7 +135,7 @@ class Rounds:
         first, *others = sorted(addends, key=self._depths.__getitem__) or [Constant(0)]
         added = self.line.add_constant(first, constant, site)
         self._depths[added] = self._depths[first]
-        return self._total([added, *others])
+        return [added, *others]
 
     def _round_key(self, bits: Bits, site: Hashable) -> Value:
         number = len(self.slots)
@@ -156,8 +170,8 @@ class Rounds:
             heapq.heappush(heap, (depth + 1, len(addends) - 1))
         return addends[-1]
 
-    def _emit(self, kind: Kind, *operands: Value) -> Value:
-        value = self.line.emit(kind, *operands)
+    def _emit(self, kind: Kind, *operands: Value, number: int = 0) -> Value:
+        value = self.line.emit(kind, *operands, number=number)
         self._depths[value] = 1 + max(self._depths[each] for each in operands)
         return value
 

@@ -38,7 +38,12 @@ class Term:
 
     @property
     def is_masked(self) -> bool:
-        return any(mask != IDENTITY[-1] for mask in self.masks.values())
+        return self.is_paired or any(mask != IDENTITY[-1] for mask in self.masks.values())
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether it uses the high half of some bytes, which the sum must then fold down."""
+        return max(self.table) > IDENTITY[-1]
 
     @property
     def last_table(self) -> CellTable:
@@ -47,8 +52,9 @@ class Term:
 
 
 def terms_of(shares: Sequence[Share], cells: int) -> list[Term]:
-    """The quicker of the two ways to add up the shares of one register."""
-    return min(_fused(shares), _masked(shares), key=lambda terms: _cycles(terms, cells))
+    """The quickest way to add up the shares of one register."""
+    fused = _fused(shares)
+    return min(fused, _paired(fused), _masked(shares), key=lambda terms: _cycles(terms, cells))
 
 
 def _fused(shares: Sequence[Share]) -> list[Term]:
@@ -61,6 +67,23 @@ def _fused(shares: Sequence[Share]) -> list[Term]:
         term = next(term for term in terms[table] if share.target not in term.sources)
         term.sources[share.target] = share.source
     return [term for alike in terms.values() for term in alike]
+
+
+def _paired(terms: list[Term]) -> list[Term]:
+    """A byte holds the entries of two tables, which halves the shuffles for a dense matrix."""
+    paired, waiting = [], list(terms)
+    while waiting:
+        low = waiting.pop(0)
+        high = next((each for each in waiting if low.sources.keys().isdisjoint(each.sources)), None)
+        if high is None:
+            paired.append(low)
+            continue
+        waiting.remove(high)
+        table = tuple(a | b << CELL_BITS for a, b in zip(low.table, high.table, strict=True))
+        masks = dict.fromkeys(low.sources, IDENTITY[-1])
+        masks |= dict.fromkeys(high.sources, IDENTITY[-1] << CELL_BITS)
+        paired.append(Term(table, low.sources | high.sources, masks))
+    return paired
 
 
 def _masked(shares: Sequence[Share]) -> list[Term]:
@@ -90,4 +113,5 @@ def _cycles(terms: list[Term], cells: int) -> float:
     later = [term.moves(cells) + (term.last_table != IDENTITY) for term in terms]
     masks = [term.is_masked for term in terms]
     issue = max((lookups + sum(later)) / 2, (lookups + sum(later) + sum(masks) + len(terms)) / 4)
-    return issue + max(later) + max(masks) + log2(len(terms))
+    folding = 3 * any(term.is_paired for term in terms)
+    return issue + max(later) + max(masks) + log2(len(terms)) + folding

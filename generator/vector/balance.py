@@ -1,0 +1,84 @@
+"""Adds up table entries in balanced trees.
+
+The planner chains XORs, which takes the fewest registers. But this CPU makes several look-ups at
+once, and would then wait a cycle for each link of the chain.
+"""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lwcgen.generator.backends import backend_for
+from lwcgen.generator.options import Options
+from lwcgen.generator.plan.ir import Function, Kind, Loop, Operation, Statement, Value
+from lwcgen.generator.variant import Variant
+
+
+def rebalanced(core: Variant, options: Options) -> Variant:
+    backend = backend_for(options)
+    # Roles that share a function go on sharing it.
+    plans = {plan: _function(plan) for plan in core.plans.values()}
+    compiled = {plan: backend.compile(each, core.goal) for plan, each in plans.items()}
+    library = backend.link({role: compiled[plan] for role, plan in core.plans.items()}, core.goal)
+    return replace(core, library=library, plans={r: plans[p] for r, p in core.plans.items()})
+
+
+def _function(function: Function) -> Function:
+    return replace(function, body=_block(function.body, Counter(_reads(function.body))))
+
+
+def _reads(body: list[Statement]) -> Iterator[Value]:
+    for statement in body:
+        if isinstance(statement, Loop):
+            yield from (
+                value for each in statement.carried for value in (each.initial, each.following)
+            )
+            yield from _reads(statement.head + statement.tail)
+        else:
+            yield from statement.operands
+
+
+def _block(body: list[Statement], reads: Counter[Value]) -> list[Statement]:
+    line = [statement for statement in body if isinstance(statement, Operation)]
+    makers = {result: operation for operation in line for result in operation.results}
+    links = {
+        operand
+        for operation in line
+        for operand in operation.operands
+        if operand in makers and reads[operand] == 1
+        if operation.kind is makers[operand].kind is Kind.XOR
+    }
+    balanced: list[Statement] = []
+    for statement in body:
+        if isinstance(statement, Loop):
+            head, tail = _block(statement.head, reads), _block(statement.tail, reads)
+            balanced.append(replace(statement, head=head, tail=tail))
+        elif statement.kind is not Kind.XOR:
+            balanced.append(statement)
+        elif statement.results[0] not in links:
+            balanced += _tree(statement, makers, links)
+    return balanced
+
+
+def _tree(root: Operation, makers: dict[Value, Operation], links: set[Value]) -> list[Operation]:
+    leaves, pending = [], list(root.operands)
+    while pending:
+        if (value := pending.pop()) in links:
+            pending += makers[value].operands
+        else:
+            leaves.append(value)
+
+    def lateness(value: Value) -> int:
+        """The steps from the nearest sum, so that keys and the lowest indices come first."""
+        maker = makers.get(value)
+        if maker is None or maker.kind is Kind.XOR:
+            return 0
+        return 1 + max(map(lateness, maker.operands), default=-1)
+
+    queue, tree = deque(sorted(reversed(leaves), key=lateness)), []
+    while len(queue) > 1:
+        operands = queue.popleft(), queue.popleft()
+        results = (Value(),) if queue else root.results
+        tree.append(replace(root, results=results, operands=operands))
+        queue += results
+    return tree
