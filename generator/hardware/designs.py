@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import log2
+from math import ceil, pow
 
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import LwcgenError
@@ -21,7 +21,7 @@ from lwcgen.toolchain.manifest import Core
 
 _UNROLL_FOR_SPEED = 2
 _PHASES = (2, 3, 4, 8, 16)
-_LUTS_TO_A_COUNTER_BIT = 6
+_PATIENCE = 0.1  # twice the phases must save 7% of the area
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,8 @@ class Design:
         return Core(bus_width, busy + block_beats, busy + 2 * block_beats, key_cycles)
 
     @property
-    def area(self) -> float:
-        return area(self.netlist) + _LUTS_TO_A_COUNTER_BIT * log2(self.netlist.phases)
+    def cost(self) -> float:
+        return area(self.netlist) * pow(self.netlist.phases, _PATIENCE)
 
 
 def choose_design(cipher: Cipher, options: Options) -> Design:
@@ -51,7 +51,7 @@ def choose_design(cipher: Cipher, options: Options) -> Design:
             d for d, count in zip(designs, cycles, strict=True) if count <= (budget or count)
         ]
         if fitting:
-            return min(fitting, key=lambda design: design.area)
+            return min(fitting, key=lambda design: design.cost)
         fewest = min(cycles, default=fewest)
     raise LwcgenError(
         f"nothing fits --max-cycles {budget}; the nearest that does is --max-cycles {fewest}"
@@ -60,29 +60,28 @@ def choose_design(cipher: Cipher, options: Options) -> Design:
 
 def _ever_faster(cipher: Cipher, options: Options) -> Iterator[list[Design]]:
     schedule, (routine,) = linearise(cipher.schedule, [cipher.encryption])
-    circuit = Circuit(schedule, routine)
-    timetabler = Timetabler(circuit)
+    timetabler = Timetabler(Circuit(schedule, routine))
     if options.profile == "size":
-        designs = list(_folded(cipher, circuit, options))
-        if not designs:
+        yield list(_folded(cipher, timetabler, options))
+    for unroll in _unrollings(cipher, options, len(timetabler.rounds)):
+        designs = list(_unfolded(cipher, timetabler, options, unroll))
+        if options.profile == "size" and unroll == 1:
+            # S-boxes that are written as formulas are shared only where that pays.
             tabled_schedule, (tabled,) = tabulate(schedule, [routine])
             if tabled is not routine:
-                plain = min(d.area for d in _unfolded(cipher, timetabler, options, 1))
-                folded = _folded(cipher, Circuit(tabled_schedule, tabled), options)
-                designs = [design for design in folded if design.area < plain]
+                designs += _folded(cipher, Timetabler(Circuit(tabled_schedule, tabled)), options)
         yield designs
-    for unroll in _unrollings(options, len(timetabler.rounds)):
-        yield list(_unfolded(cipher, timetabler, options, unroll))
 
 
-def _unrollings(options: Options, rounds: int) -> list[int]:
-    """The one asked for, or else the profile's and then each that saves another cycle."""
+def _unrollings(cipher: Cipher, options: Options, rounds: int) -> list[int]:
+    """The one asked for; or else the profile's, and then the least that may meet the budget."""
     if options.unroll is not None:
         return [rounds if options.unroll == "full" else min(options.unroll, rounds)]
-    least = min(_UNROLL_FOR_SPEED if options.profile == "speed" else 1, rounds)
+    usual = min(_UNROLL_FOR_SPEED if options.profile == "speed" else 1, rounds)
     if options.max_cycles is None:
-        return [least]
-    return [least]
+        return [usual]
+    steps = max(options.max_cycles - beats(8 * cipher.block_bytes, bus_width(options)), 1)
+    return sorted({usual, max(usual, ceil(rounds / steps))})
 
 
 def _unfolded(
@@ -92,10 +91,10 @@ def _unfolded(
         yield Design(bind(cipher, timetabler.circuit, timetable), timetable.keys, unroll)
 
 
-def _folded(cipher: Cipher, circuit: Circuit, options: Options) -> Iterator[Design]:
-    if not any(node.op is Op.LOOKUP for node in circuit.makers):
+def _folded(cipher: Cipher, timetabler: Timetabler, options: Options) -> Iterator[Design]:
+    if not any(node.op is Op.LOOKUP for node in timetabler.circuit.makers):
         return
-    for design in _unfolded(cipher, Timetabler(circuit), options, 1):
+    for design in _unfolded(cipher, timetabler, options, 1):
         split_into_cells(design.netlist)
         lanes = Lanes(design.netlist.units)
         for teams in filter(None, map(lanes.teams, _PHASES)):

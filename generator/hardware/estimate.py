@@ -1,10 +1,11 @@
 """A rough count of 6-input LUTs, good enough to choose between netlists of one cipher."""
 
+from collections.abc import Hashable
 from math import ceil
 
 from lwcgen.dsl import gf2
 from lwcgen.dsl.ir import Op
-from lwcgen.generator.hardware.netlist import BITWISE, Bit, Feed, Netlist, Unit
+from lwcgen.generator.hardware.netlist import BITWISE, Bit, Feed, Netlist, Unit, choices
 
 _LUT_INPUTS = 6
 _FLIP_FLOP = 0.25  # an FPGA has more of them than it has LUTs
@@ -12,16 +13,22 @@ _FLIP_FLOP = 0.25  # an FPGA has more of them than it has LUTs
 
 def area(netlist: Netlist) -> float:
     loaded = {*netlist.block, *netlist.running_key}
-    total = 0.0
+    units = [*netlist.units, *netlist.output_units]
+    inputs: list[tuple[Feed, Bit | None]] = [(feed, None) for unit in units for feed in unit.feeds]
     for register in netlist.registers:
-        for bit, feed in zip(register.bits, register.feeds, strict=True):
-            total += _FLIP_FLOP + _multiplexer(_choices(feed, bit) + (bit in loaded))
-    for unit in (*netlist.units, *netlist.output_units):
-        total += logic(unit) + sum(_multiplexer(_choices(feed)) for feed in unit.feeds)
-    return total
+        inputs += zip(register.feeds, register.bits, strict=True)
+    total = sum(map(_logic, units)) + _FLIP_FLOP * sum(word.width for word in netlist.registers)
+    decoded: set[Hashable] = set()  # the selects and constants, each made of the counters
+    for feed, flip_flop in inputs:
+        chosen = choices(feed)
+        decoded.update(column for column in chosen if isinstance(column, frozenset))
+        decoded.update(map(frozenset, sorted(chosen.values(), key=len)[:-1]))
+        # A flip-flop holds its own value for free.
+        total += _multiplexer(len(chosen.keys() - {flip_flop}) + (flip_flop in loaded))
+    return total + len(decoded) * ceil(len(netlist.cycles) / (1 << _LUT_INPUTS))
 
 
-def logic(unit: Unit) -> float:
+def _logic(unit: Unit) -> float:
     node = unit.node
     if node.op in BITWISE:
         return unit.width / 2  # it often shares a LUT with its neighbour
@@ -35,10 +42,5 @@ def logic(unit: Unit) -> float:
     return unit.width
 
 
-def _choices(feed: Feed, held: Bit | None = None) -> int:
-    """Constants count as one choice, and a flip-flop holds its own value for free."""
-    return len({source if isinstance(source, Bit) else 0 for source in feed.values()} - {held})
-
-
-def _multiplexer(choices: int) -> int:
-    return max(ceil((choices - 1) / 3), 0)
+def _multiplexer(inputs: int) -> int:
+    return max(ceil((inputs - 1) / 3), 0)

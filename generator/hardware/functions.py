@@ -8,7 +8,12 @@ from lwcgen.dsl.ir import Node, Op
 from lwcgen.generator.hardware.words import literal
 from lwcgen.generator.source.names import identifier
 
-_CASE_COLUMNS = 88
+_COLUMNS = 88
+
+# Yosys makes a ROM of a `case`, and draws the registers before it in, which costs LUTs. A slice of
+# a constant escapes that, but takes Yosys minutes if it is large.
+_MOST_SLICED_SBOX_BITS = 128
+_MOST_SLICED_CONSTANT_BITS = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +21,8 @@ class Function:
     name: str
     width: int
     inputs: dict[str, int]  # their widths
-    body: list[str]
+    body: Sequence[str]
+    table: Sequence[str] = ()  # the declaration of a constant that it reads
 
 
 class Functions:
@@ -33,7 +39,8 @@ class Functions:
         width = node.operands[0].width
         if node.op is Op.LOOKUP:
             name = self._unique(f"sbox_{identifier(node.table_name)}")
-            return table_function(name, width, node.width, node.table)
+            is_small = node.width << width <= _MOST_SLICED_SBOX_BITS
+            return (_slice if is_small else _case)(name, width, node.width, node.table)
         if node.op is Op.LINEAR:
             return _matrix(self._unique(f"matrix_{identifier(node.table_name)}"), node)
         return _rotation(f"{node.op.value}{width}", width, leftwards=node.op is Op.ROTL)
@@ -44,18 +51,40 @@ class Functions:
         return name
 
 
-def table_function(name: str, index_width: int, width: int, entries: Sequence[int]) -> Function:
-    digits = -(-index_width // 4), -(-width // 4)
+def constants_function(index_width: int, width: int, entries: Sequence[int]) -> Function:
+    is_small = width << index_width <= _MOST_SLICED_CONSTANT_BITS
+    return (_slice if is_small else _case)("constants_of", index_width, width, entries)
+
+
+def _slice(name: str, index_width: int, width: int, entries: Sequence[int]) -> Function:
+    stride = 1 << (width - 1).bit_length()
+    words = [f"{_padded(entry, stride)}," for entry in entries]
+    if missing := (1 << index_width) - len(entries):
+        words.append(f"{{{missing}{{{literal(0, stride)}}}}},")
+    *rows, last = _rows(words)
+    opening = f"localparam [{(stride << index_width) - 1}:0] {name.upper()} = {{"
+    table = [f"{opening}  // entry 0 first, so the index is inverted", *rows, last[:-1], "};"]
+    body = [f"{name} = {name.upper()}[{stride} * {{~index}} +: {width}];"]
+    return Function(name, width, {"index": index_width}, body, table)
+
+
+def _case(name: str, index_width: int, width: int, entries: Sequence[int]) -> Function:
     cases = [
-        f"{index_width}'h{index:0{digits[0]}x}: {name} = {width}'h{entry:0{digits[1]}x};"
+        f"{_padded(index, index_width)}: {name} = {_padded(entry, width)};"
         for index, entry in enumerate(entries)
     ]
-    to_a_line = next(n for n in (4, 2, 1) if n * (len(cases[0]) + 1) <= _CASE_COLUMNS or n == 1)
-    lines = [" ".join(cases[at : at + to_a_line]) for at in range(0, len(cases), to_a_line)]
     if len(entries) < 1 << index_width:
-        lines.append(f"default: {name} = {literal(0, width)};")
-    body = ["case (index)", *(f"    {line}" for line in lines), "endcase"]
-    return Function(name, width, {"index": index_width}, body)
+        cases.append(f"default: {name} = {literal(0, width)};")
+    return Function(name, width, {"index": index_width}, ["case (index)", *_rows(cases), "endcase"])
+
+
+def _padded(number: int, width: int) -> str:
+    return f"{width}'h{number:0{-(-width // 4)}x}"
+
+
+def _rows(items: Sequence[str]) -> list[str]:
+    length = next((n for n in (16, 8, 4, 2) if n * (len(items[0]) + 1) <= _COLUMNS), 1)
+    return ["    " + " ".join(items[at : at + length]) for at in range(0, len(items), length)]
 
 
 def _matrix(name: str, node: Node) -> Function:

@@ -6,6 +6,7 @@ a multiplexer in front of it, and a cycle that a feed leaves out is one in which
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -27,6 +28,7 @@ class Bit(NamedTuple):
 
 Source = Bit | int  # an `int` is a constant bit
 Feed = dict[Cycle, Source]
+Column = frozenset[tuple[int, int]]  # a constant bit that changes: each step with its value
 
 
 @dataclass(eq=False)
@@ -129,6 +131,22 @@ def stem(name: str) -> str:
 
 def idle_unit(name: str, node: Node) -> Unit:
     return Unit(name, node.width, node, [[{} for _ in range(o.width)] for o in node.operands])
+
+
+def choices(feed: Feed) -> dict[Source | Column, set[Cycle]]:
+    """The cycles in which each source is chosen. Constants that change in a phase are one source."""
+    cycles: dict[Source | Column, set[Cycle]] = defaultdict(set)
+    constants: dict[int, dict[int, int]] = defaultdict(dict)
+    for cycle, source in feed.items():
+        if isinstance(source, Bit):
+            cycles[source].add(cycle)
+        else:
+            constants[cycle.phase][cycle.step] = source
+    for phase, by_step in constants.items():
+        first, *others = set(by_step.values())
+        column = frozenset(by_step.items()) if others else first
+        cycles[column].update(Cycle(step, phase) for step in by_step)
+    return cycles
 
 
 def feed_of(bit: Bit) -> Feed:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lwcgen.generator.hardware.conditions import Conditions, Counter
 from lwcgen.generator.hardware.datapath import Datapath
-from lwcgen.generator.hardware.functions import table_function
+from lwcgen.generator.hardware.functions import constants_function
 from lwcgen.generator.hardware.netlist import Bit, Cycle, Feed, Netlist, Register, Signal
 from lwcgen.generator.hardware.ports import beats
 from lwcgen.generator.hardware.words import Words
@@ -63,7 +63,7 @@ class _Printer:
         functions = list(self._datapath.functions.made.values())
         if width := words.constants.width:
             entries = [words.constants_of(step) for step in range(netlist.steps)]
-            functions.append(table_function("constants_of", conditions.round.width, width, entries))
+            functions.append(constants_function(conditions.round.width, width, entries))
         return parts | {
             "bus_width": self._bus,
             "block_beats": self._block_beats,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from lwcgen.generator.hardware.conditions import Conditions
-from lwcgen.generator.hardware.netlist import Bit, Cycle, Feed, Signal, Source
+from lwcgen.generator.hardware.netlist import Bit, Column, Cycle, Feed, Signal, Source, choices
 
 _Partition = tuple[frozenset[Cycle], ...]
 
@@ -15,7 +15,7 @@ class Words:
         self.names: dict[Signal, str] = {}  # or, for a unit without a wire, its whole expression
         self.read: set[Bit] = set()
         self.constants = Signal("constants", 0)  # the bits that change from round to round
-        self._columns: list[dict[int, int]] = []  # for each of those, its value by step
+        self._columns: list[Column] = []
         self._conditions = conditions
         self._round = Signal("round", conditions.round.width)
         self._selects: dict[_Partition, tuple[str, ...]] = {}
@@ -30,7 +30,7 @@ class Words:
         return self.names[signal]
 
     def constants_of(self, step: int) -> int:
-        return sum(column.get(step, 0) << place for place, column in enumerate(self._columns))
+        return sum(((step, 1) in column) << place for place, column in enumerate(self._columns))
 
     def selected(self, feeds: Sequence[Feed]) -> str:
         """The word that these feed, with a multiplexer for each run of bits that switch alike."""
@@ -66,14 +66,8 @@ class Words:
     def _choices(self, feed: Feed) -> tuple[tuple[str, ...], list[Source]]:
         """The sources of a bit, and a condition for each but the last, which is the commonest."""
         cycles: dict[Source, set[Cycle]] = defaultdict(set)
-        columns: dict[int, dict[int, int]] = defaultdict(dict)
-        for cycle, source in feed.items():
-            if isinstance(source, Bit):
-                cycles[source].add(cycle)
-            else:
-                columns[cycle.phase][cycle.step] = source
-        for phase, column in columns.items():
-            cycles[self._constant(column)].update(Cycle(step, phase) for step in column)
+        for choice, chosen in choices(feed).items():
+            cycles[self._constant(choice) if isinstance(choice, frozenset) else choice] |= chosen
         sources = sorted(cycles, key=lambda source: min(cycles[source]))
         commonest = max(reversed(sources), key=lambda source: len(cycles[source]))
         sources.sort(key=lambda source: source == commonest)
@@ -85,15 +79,13 @@ class Words:
             )
         return self._selects[partition], sources
 
-    def _constant(self, column: dict[int, int]) -> Source:
-        """A fixed bit, a bit of the round counter, or one more bit of the table of constants."""
-        if min(column.values()) == max(column.values()):
-            return max(column.values())
+    def _constant(self, column: Column) -> Bit:
+        """A bit of the round counter, or else of the table of constants."""
         for bit in self._round.bits:
-            if all(step >> bit.place & 1 == value for step, value in column.items()):
+            if all(step >> bit.place & 1 == value for step, value in column):
                 return bit
         for place, known in enumerate(self._columns):
-            if column.items() <= known.items():
+            if column <= known:
                 return Bit(self.constants, place)
         self._columns.append(column)
         self.constants.width += 1
