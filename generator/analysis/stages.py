@@ -123,7 +123,11 @@ def _joins(node: Node, stage: list[Node], forms: Forms) -> bool:
     first = stage[0]
     if not forms.is_held(node) or not (node.op is Op.LOOKUP or is_affine(node)):
         return False
-    alike = (node.op, node.origin, node.table) == (first.op, first.origin, first.table)
+    # S-boxes may come one by one, in a loop over the cells.
+    places = [
+        each.origin.position if each.op is Op.LOOKUP else each.origin for each in (node, first)
+    ]
+    alike = (node.op, places[0], node.table) == (first.op, places[1], first.table)
     return alike and forms.inputs(node).isdisjoint(
         range(forms.atoms(first)[0], forms.atoms(node)[0], forms.atoms(node).step)
     )

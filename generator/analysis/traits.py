@@ -1,10 +1,11 @@
 """A few facts about a routine that tell which techniques and knobs can matter to it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lwcgen.dsl.ir import Op
-from lwcgen.generator.analysis.forms import is_affine
-from lwcgen.generator.analysis.stages import Reading
+from lwcgen.generator.analysis.forms import Forms, is_affine
+from lwcgen.generator.analysis.stages import Reading, Stage
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,7 @@ class Traits:
     word_operations: bool  # it has nonlinear operations other than S-boxes
     fan_in: float  # how many bits of earlier layers go into an S-box input bit, on average
     mixes_bits: bool  # some linear step is more than XORs of three words
+    in_slices: bool  # its S-boxes take the same bit of several words
 
 
 def traits_of(as_written: Reading, layered: Reading, block_bits: int) -> Traits:
@@ -38,4 +40,17 @@ def traits_of(as_written: Reading, layered: Reading, block_bits: int) -> Traits:
         word_operations=any(not is_affine(node) and node.op is not Op.LOOKUP for node in held),
         fan_in=sum(atom > 0 for form in inputs for atom in form) / max(len(inputs), 1),
         mixes_bits=any(sum(atom > 0 for atom in form) > 3 for form in sums),
+        in_slices=is_in_slices(as_written.stages, as_written.forms),
     )
+
+
+def is_in_slices(stages: Iterable[Stage], forms: Forms) -> bool:
+    """Whether most layers of S-boxes take each input from one word, a bit for each cell."""
+    layers = [stage for stage in stages if stage[0].op is Op.LOOKUP]
+
+    def is_sliced(stage: Stage) -> bool:
+        rows = zip(*(forms.bits(node.operands[0]) for node in stage), strict=True)
+        atoms = sorted(max(form, default=0) or min(form, default=0) for form in next(rows))
+        return len(stage) > 2 and atoms[-1] - atoms[0] == len(stage) - 1
+
+    return 2 * sum(map(is_sliced, layers)) > len(layers)

@@ -21,17 +21,22 @@ from lwcgen.generator.plan.sequences import (
     Counter,
     Stream,
     as_counter,
+    as_rotation,
     as_stream,
+    as_turning,
     by_pass,
     changing_bits,
     outside,
     period_of,
+    words_by_pass,
 )
 
 _RULES = 2  # for one loop; each takes registers throughout
 _PASS_NUMBER = Counter(0, 1, 1)
 _MASKING = 8  # entries that a shorter table must save, to repay masking its index
 _LONGEST_WIRING = 256
+_ROTATING = 8  # numbers, from which a rotation is smaller than a table
+_LONG_TABLE_BITS = 512
 
 
 @dataclass
@@ -44,6 +49,8 @@ class _Scope:
     steps: list[Statement] = field(default_factory=list)  # advance its rules
     rules: dict[Counter | Stream, tuple[Value, ...]] = field(default_factory=dict)
     loads: dict[Hashable, Value] = field(default_factory=dict)  # by block and by numbers
+    # The last word that varied: its block, its number in each pass, and its limbs.
+    word: tuple[list[Statement], list[int], tuple[Value, ...]] | None = None
 
 
 def define_constants(
@@ -94,7 +101,11 @@ class _Definer:
         if scope and operation.kind in (Kind.ADD, Kind.SUB):
             count = len(operation.results)
             for side in (slice(count), slice(count, None)):
-                operands[side] = self._count(operands[side], scope) or operands[side]
+                word = operands[side]
+                found = self._count(word, scope) or self._rotated(
+                    word, scope, defined, operation.note
+                )
+                operands[side] = found or word
         return tuple(self._define(each, scope, defined, operation.note) for each in operands)
 
     def _define(
@@ -133,6 +144,13 @@ class _Definer:
             if column == [first ^ number for number in range(len(column))]:
                 return emit(Kind.XOR, index, Constant(first)) if first else index
             return emit(Kind.LOOKUP, index, table=table_of(column, "wiring"))
+        is_long = column and len(column) * self._limb_bits >= _LONG_TABLE_BITS
+        if column and is_long and (turning := as_turning(column, self._limb_bits)):
+            still, step = turning
+            turns = [step * index % (1 << self._limb_bits) for index in range(len(still))]
+            return emit(
+                Kind.ROTL_BY, *(Constant.by_pass(map(Constant, each)) for each in (still, turns))
+            )
         if self._tight and (stream := as_stream(operand)) and (word := self._follow(stream, scope)):
             bit = emit(Kind.AND, word[0], Constant(1))
             bit = emit(Kind.SHL, bit, number=stream.position) if stream.position else bit
@@ -146,9 +164,30 @@ class _Definer:
             scope.loads[numbers] = emit(Kind.LOAD)
         return scope.loads[numbers]
 
+    def _rotated(
+        self, limbs: list[Value], scope: _Scope, defined: list[Statement], note: str
+    ) -> tuple[Value, ...] | None:
+        """A word that varies, as a rotation of the last one in its block if it is that."""
+        bits, count = self._limb_bits, len(limbs)
+        word = words_by_pass(limbs, bits) if self._tight else []
+        if len(set(word)) < _ROTATING:
+            return None
+        block, base, values = scope.word or (None, word, ())
+        amount = block is defined and len(values) == count and as_rotation(word, base, bits * count)
+        if not amount:
+            values = tuple(self._define(each, scope, defined, note) for each in limbs)
+        else:
+            whole, amount = divmod(amount, bits)
+            values = values[-whole:] + values[:-whole]
+            if amount:
+                turned = tuple(Value("constants") for _ in limbs)
+                defined.append(Operation(Kind.ROTL, turned, values, amount, note=note))
+                values = turned
+        scope.word = defined, word, values
+        return values
+
     def _count(self, limbs: list[Value], scope: _Scope) -> tuple[Value, ...] | None:
-        constants = [limb for limb in limbs if isinstance(limb, Constant)]
-        counter = as_counter(constants, self._limb_bits) if constants == limbs else None
+        counter = as_counter(limbs, self._limb_bits)
         return counter and self._follow(counter, scope)
 
     def _follow(self, rule: Counter | Stream, scope: _Scope) -> tuple[Value, ...] | None:

@@ -34,13 +34,17 @@ def compute(operation: Operation, operands: Sequence[int], limb_bits: int) -> li
     return [whole >> (limb * limb_bits) & mask for limb in range(count)]
 
 
+def rotate_left(number: int, amount: int, bits: int) -> int:
+    amount %= bits
+    return (number << amount | number >> (bits - amount)) & ~(-1 << bits)
+
+
 def _word(operation: Operation, operands: Sequence[int], limb_bits: int, count: int) -> int:
     def join(limbs: Sequence[int]) -> int:
         return sum(limb << (index * limb_bits) for index, limb in enumerate(limbs))
 
     def rotate(amount: int) -> int:
-        word, width = join(operands[:count]), count * limb_bits
-        return word << amount % width | word >> (width - amount % width)
+        return rotate_left(join(operands[:count]), amount, count * limb_bits)
 
     match operation.kind:
         case Kind.XOR:

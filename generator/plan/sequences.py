@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from itertools import count, pairwise
 from typing import NamedTuple
 
+from lwcgen.generator.plan.evaluate import rotate_left
 from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Value
 
@@ -27,15 +28,19 @@ class Stream(NamedTuple):
     rest: int
 
 
-def as_counter(limbs: Sequence[Constant], limb_bits: int) -> Counter | None:
-    columns = [column for limb in limbs if (column := by_pass(limb))]
-    length = max(map(len, columns), default=0)
-    if len(columns) < len(limbs) or length < 2:
-        return None
-    words = [
+def words_by_pass(limbs: Sequence[Value], limb_bits: int) -> list[int]:
+    """A word in each pass of the innermost loop; nothing unless that alone decides it."""
+    columns = [each for limb in limbs if isinstance(limb, Constant) and (each := by_pass(limb))]
+    return [
         sum(column[index % len(column)] << (limb_bits * at) for at, column in enumerate(columns))
-        for index in range(length)
+        for index in range(max(map(len, columns)) if len(columns) == len(limbs) else 0)
     ]
+
+
+def as_counter(limbs: Sequence[Value], limb_bits: int) -> Counter | None:
+    words = words_by_pass(limbs, limb_bits)
+    if (length := len(words)) < 2:
+        return None
     modulus = 1 << (limb_bits * len(limbs))
     step = (words[1] - words[0]) % modulus
     if step and words == [(words[0] + index * step) % modulus for index in range(length)]:
@@ -49,6 +54,23 @@ def as_stream(constant: Constant) -> Stream | None:
         return None
     bits = sum(1 << index for index, number in enumerate(column) if number & changing)
     return Stream(bits, len(column), changing.bit_length() - 1, column[0] & ~changing)
+
+
+def as_rotation(word: Sequence[int], base: Sequence[int], bits: int) -> int | None:
+    """How far each number of `base` must be rotated left to give that of `word`, if alike."""
+    for amount in range(1, bits) if len(word) == len(base) else ():
+        if all(rotate_left(old, amount, bits) == new for old, new in zip(base, word, strict=True)):
+            return amount
+    return None
+
+
+def as_turning(column: Sequence[int], bits: int) -> tuple[list[int], int] | None:
+    """A few numbers that are taken in turn, and the step of a count by which each is rotated."""
+    for step in range(1, bits):
+        still = [rotate_left(number, -step * index, bits) for index, number in enumerate(column)]
+        if 4 * period_of(still) <= len(still):
+            return still, step
+    return None
 
 
 def differences(column: Sequence[Value], limb_bits: int) -> list[Hashable]:

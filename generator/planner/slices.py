@@ -20,6 +20,19 @@ def plain_layout(cells: Sequence[Cell], limb_bits: int) -> Layout:
     return tuple(group for each in by_table.values() for group in chunks(each, limb_bits))
 
 
+def standing_slices(builder: Builder, cells: Sequence[Cell]) -> Layout:
+    """Leaves each cell at the position of its first input, unless that takes more groups."""
+    plain = plain_layout(cells, builder.limb_bits)
+    groups: dict[tuple[int, tuple[int, ...]], dict[int, int]] = {}
+    for number, cell in enumerate(cells):
+        places = [builder.places[atom] for atom in cell.inputs[0] if atom in builder.places]
+        if len(places) == 1 and not places[0][0].lookup:
+            groups.setdefault((places[0][0].serial, cell.table), {})[places[0][1]] = number
+    if len(groups) > len(plain) or sum(map(len, groups.values())) < len(cells):
+        return plain
+    return tuple(tuple(map(each.get, range(max(each) + 1))) for _, each in sorted(groups.items()))
+
+
 def slice_wants(inputs: Sequence[Bits], layout: Layout) -> list[Want]:
     return [
         [None if number is None else inputs[number][bit] for number in group]

@@ -14,9 +14,9 @@ from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.planner.slices import (
     Synthesise,
     hold_slices,
-    plain_layout,
     slice_layer,
     slice_wants,
+    standing_slices,
 )
 from lwcgen.generator.planner.tables import hold_limbs, look_up_layer, standing_layout, table_wants
 from lwcgen.generator.planner.words import Seat, compute_cuts, compute_word
@@ -93,7 +93,7 @@ class Walk:
     def _standing(self, stage: Stage) -> Layer:
         cells = cells_of(stage, self.forms)
         if self._is_sliced:
-            return Layer(cells, plain_layout(cells, self.builder.limb_bits))
+            return Layer(cells, standing_slices(self.builder, cells))
         return Layer(cells, standing_layout(self.builder, cells, self.recipe))
 
     def _wants(self, layer: Layer) -> list[Want]:

@@ -13,6 +13,7 @@ from lwcgen.generator.plan.ir import Kind
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.objective import Objective
 
+_FOR_SLICES = (Technique.WORDS, Technique.SLICED)  # the second only for speed
 _WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
 _LARGEST_FUSED = 128  # block bits; beyond, a layer of small parts fuses into too many tables
 _DENSEST_SLICED = 3.5  # a higher fan-in is sliced only when asked
@@ -70,8 +71,11 @@ class Knobs:
         words = Recipe(Technique.WORDS, tables.table_bits if goal.favours_size else bits)
         # Loops over cells want a limb for each.
         loose = goal.favours_size and bits and 0 < traits.cell_bits < self._limb_bits == 8
+        # S-boxes that stand in slices already are best left there.
+        standing = traits.in_slices and self._options.table_bits is None
         recipes = [
-            (words, True),
+            (words, not standing),
+            (Recipe(Technique.WORDS, 0, packed=False), standing),
             (replace(tables, packed=False, linear_tables=False), loose and not huge),
             (tables, bits and (traits.cell_bits or traits.mixes_bits) and not huge),
             (
@@ -81,6 +85,10 @@ class Knobs:
             (Recipe(Technique.SLICED, bits), traits.cell_bits and (narrow or not bits)),
         ]
         asked = [each for each in recipes if _pinned(self._options) in (None, each[0].technique)]
+        if standing and self._options.technique in (None, "compact"):
+            asked = [
+                each for each in asked if each[0].technique in _FOR_SLICES[: 2 - goal.favours_size]
+            ]
         return [recipe for recipe, useful in asked if useful] or [asked[0][0]]
 
     def turns(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:

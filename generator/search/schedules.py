@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from typing import NamedTuple
 
+from lwcgen.generator.analysis.traits import is_in_slices
 from lwcgen.generator.plan.ir import Buffer, Kind, Operation, Role
 from lwcgen.generator.plan.parking import copy_directly, park, reload_stored
 from lwcgen.generator.plan.pressure import most_live
@@ -30,6 +31,7 @@ class Schedules:
         self._drafts: dict[Hashable, Draft] = {}
         self._favourite: _Manner | None = None
         reading, limb_bits = planner.readings.key, planner.costs.limb_bits
+        self._is_in_slices = bool(reading and is_in_slices(reading.strands[0], reading.forms))
         packings = [True, False] if reading and reading.narrowest < limb_bits else [True]
         # All words stay in registers, or the newest, or none.
         distances = [None, _WORD_BITS // limb_bits + 1, *([] if only_speed else [0])]
@@ -41,6 +43,7 @@ class Schedules:
         """Best first. Unless `thorough`, only the manner that suited the first layout is tried."""
         if self._planner.readings.key is None:
             return []
+        table_bits *= not self._is_in_slices
         techniques = [Technique.WORDS, *[Technique.TABLES] * bool(table_bits and keys.is_mixed)]
         manners = [self._favourite] if self._favourite and not thorough else self._manners
         drafts: dict[Draft, _Manner] = {}

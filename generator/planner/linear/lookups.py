@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from lwcgen.generator.plan.evaluate import rotate_left
 from lwcgen.generator.plan.ir import Kind, Table, Value, table_of
 from lwcgen.generator.planner.linear.basis import express
 from lwcgen.generator.planner.linear.problem import (
@@ -11,7 +12,6 @@ from lwcgen.generator.planner.linear.problem import (
     apply,
     diagonal,
     edges,
-    rotate_left,
 )
 
 

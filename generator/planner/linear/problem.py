@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from lwcgen.dsl.gf2 import set_bits
 from lwcgen.generator.costs import Costs
+from lwcgen.generator.plan.evaluate import rotate_left
 from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Kind, Operation, Pick, Table, Value
 
@@ -67,11 +68,6 @@ def apply(block: Block, number: int, limb_bits: int) -> int:
     for bit in set_bits(number):
         image ^= block >> (bit * limb_bits)
     return image & ~(-1 << limb_bits)
-
-
-def rotate_left(number: int, amount: int, limb_bits: int) -> int:
-    amount %= limb_bits
-    return (number << amount | number >> (limb_bits - amount)) & ~(-1 << limb_bits)
 
 
 @dataclass(slots=True)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lwcgen.dsl.gf2 import set_bits
+from lwcgen.generator.plan.evaluate import rotate_left
 from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Fill, Kind, Operation, Pick, Value
-from lwcgen.generator.planner.linear.problem import Block, Sketch, edges, rotate_left
+from lwcgen.generator.planner.linear.problem import Block, Sketch, edges
 from lwcgen.generator.synthesis.xor_programs import xor_program
 
 _LARGEST_SEARCH = 2048  # values times rows, in a search for common sums
