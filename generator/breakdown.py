@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from textwrap import shorten
 
 from lwcgen.generator.plan.ir import Role
+
+_WIDEST_PART = 56
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +33,8 @@ def format_breakdown(shares: Sequence[Share]) -> str:
         rows.append((role.value if role else "shared", _number(cycles), "", _number(size)))
         for each in parts:
             percent = f"{each.cycles / cycles:.0%}" if each.cycles else ""
-            rows.append(
-                (f"  {each.part}", _number(each.cycles), percent, _number(each.flash_bytes))
-            )
+            part = shorten(each.part, _WIDEST_PART, placeholder=" ...")
+            rows.append((f"  {part}", _number(each.cycles), percent, _number(each.flash_bytes)))
     rows.append(("total", "", "", _number(sum(each.flash_bytes for each in shares))))
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(

@@ -8,7 +8,6 @@ from lwcgen.generator.machine.abstract import abstract, shared_weight
 from lwcgen.generator.machine.compile import (
     Assembled,
     compile_function,
-    improve,
     selected,
     tidied,
     tries_for,
@@ -54,7 +53,8 @@ class AssemblyBackend:
         return self._costs[shape]
 
     def compile(self, function: Function, goal: Goal) -> Assembled:
-        return compile_function(function, self._target, goal, tries_for(function, self._draft_work))
+        work = self._draft_work // (3 if goal.favours_size else 1)  # for size, `link` starts anew
+        return compile_function(function, self._target, goal, tries_for(function, work))
 
     def link(self, functions: Mapping[Role, Assembled], goal: Goal) -> AssemblyLibrary:
         """Only the finalists of a search are linked, so this is where more tries pay."""
@@ -86,5 +86,4 @@ class AssemblyBackend:
             options = selected(plan, target, goal, tries_for(plan, work // 3))
             functions.append(min(options, key=lambda each: shared_weight(each, target)))
         functions = abstract(functions, target, goal)
-        functions = [improve([x], target, tries_for(x.function, work // 2)) for x in functions]
-        return harmonise(functions, target, goal)
+        return harmonise(functions, target, goal, work // 2)

@@ -9,7 +9,7 @@ from itertools import permutations
 from operator import or_
 
 from lwcgen.generator.backend import Goal
-from lwcgen.generator.machine.compile import Assembled, assemble, finish, tidied, tries_for
+from lwcgen.generator.machine.compile import Assembled, assemble, finish, improve, tidied, tries_for
 from lwcgen.generator.machine.ir import Instruction, instructions
 from lwcgen.generator.machine.program import Program
 from lwcgen.generator.machine.ranges import Wish
@@ -21,8 +21,13 @@ _WORK = 400  # operations allocated for each imitation
 _MOST_TRIES = 4
 
 
-def harmonise(functions: Sequence[Assembled], target: Target, goal: Goal) -> list[Assembled]:
-    """Lets each function imitate each other one, and keeps what makes the whole better."""
+def harmonise(
+    functions: Sequence[Assembled], target: Target, goal: Goal, work: int
+) -> list[Assembled]:
+    """Spends `work` on each function alone, then lets it imitate each other one.
+
+    Only what makes the whole better is kept.
+    """
     best = list(functions)
     weight = Program([each.body for each in best], target, goal).weight
 
@@ -33,7 +38,9 @@ def harmonise(functions: Sequence[Assembled], target: Target, goal: Goal) -> lis
             best, weight = trial, trial_weight
 
     for index, each in enumerate(best):
-        consider([*best[:index], tidied(each, target), *best[index + 1 :]])
+        improved = improve([each], target, tries_for(each.function, work))
+        for option in dict.fromkeys((each, improved)):
+            consider([*best[:index], tidied(option, target), *best[index + 1 :]])
     short = [index for index, each in enumerate(best) if each.code_bytes <= _LONGEST_FUNCTION]
     for index, model in permutations(reversed(short), 2):
         for imitation in _imitations(best[index], best[model], target, goal):

@@ -30,7 +30,18 @@ def outline(functions: Sequence[list[Node]], target: Target, goal: Goal) -> list
     while ends.share_an_ending():
         pass
     share_runs(pieces, ends.tokens, calls, goal)
+    if size > calls.reach:
+        _shorten_jumps(pieces, target, goal)
     return pieces
+
+
+def _shorten_jumps(pieces: list[Piece], target: Target, goal: Goal) -> None:
+    """Sharing may have brought the whole within reach. A jump is always a piece's last node."""
+    calls = target.calls
+    if sum(size_of(lay_out(each.body, target, goal)) for each in pieces) <= calls.reach:
+        for body in (each.body for each in pieces):
+            if isinstance(last := body[-1], Instruction) and last.opcode is calls.far_jump:
+                body[-1] = replace(last, opcode=calls.near_jump)
 
 
 class _Ends:

@@ -15,7 +15,7 @@ _ENDS = "prologue and epilogue"
 def shares_of_code(program: Program, functions: Mapping[Role, list[Line]]) -> Iterator[Share]:
     """A function that serves two roles has its bytes under the first."""
     names = {
-        label: f"shared_{number} ({_purpose(lines)})"
+        label: f"shared_{number}, for {_purpose(lines)}"
         for number, (label, lines) in enumerate(program.shared.items(), 1)
     }
     seen: list[list[Line]] = []

@@ -50,7 +50,7 @@ class Calls:
     """The instructions that outlining may use. A call's immediate is a label."""
 
     near: Opcode
-    reach: int  # in bytes, of `near`
+    reach: int  # in bytes, of `near` and `near_jump`
     far: Opcode
     back: Opcode
     near_jump: Opcode

@@ -28,8 +28,7 @@ _PREAMBLE = (
 class Msp430(Target):
     convention = Convention(16, tuple((each,) for each in isa.ARGUMENTS), return_bytes=2)
     dialect = Dialect(_PREAMBLE, ".rodata", ram_section=".data")
-    # The linker cannot be relied on to keep sections within the reach of a jump.
-    calls = Calls(isa.CALL, 1 << 16, isa.CALL, isa.RET, isa.BR, isa.BR)
+    calls = Calls(isa.CALL, _JUMP_REACH, isa.CALL, isa.RET, isa.JMP, isa.BR)
     limb_widths = (16, 8)
 
     def __init__(self, timing: Timing, environment: Environment) -> None:
