@@ -9,6 +9,8 @@ from lwcgen.generator.analysis.forms import Bits
 from lwcgen.generator.plan.ir import Address, Buffer, Kind, Value
 from lwcgen.generator.planner.line import Line
 
+_SOON = 64  # bits of key
+
 
 class Slot(NamedTuple):
     bits: Bits
@@ -18,13 +20,19 @@ class Slot(NamedTuple):
 
 
 class ExpandedKey:
-    def __init__(self, streamed: bool, inherited: ExpandedKey | None = None) -> None:
-        """If `streamed`, a limb that is wanted again is stored again, so that reads never jump.
+    def __init__(
+        self, streamed: bool, inherited: ExpandedKey | None = None, kept: bool = False
+    ) -> None:
+        """If `streamed`, a limb that is wanted again is stored again, so that reads never jump;
+        but if `kept`, one that is wanted again soon stays in its register.
 
         The slots of `inherited`, the opposite direction's key, are used first, last to first.
         """
         self.slots: list[Slot] = list(inherited.slots) if inherited else []
-        self._streamed = streamed
+        self.repeats_soon = False
+        self._streamed, self._kept = streamed, kept
+        self._read = 0  # bits so far
+        self._recent: dict[Bits, tuple[int, Value]] = {}
         self._spare: dict[Bits, list[Address]] = {}
         for slot in self.slots:
             self._spare.setdefault(slot.bits, []).append(slot.address)
@@ -39,6 +47,15 @@ class ExpandedKey:
         return any(len(form) > 4 for slot in self.slots for form in slot.bits)
 
     def fetch(self, bits: Bits, site: Hashable, line: Line) -> Value:
+        self._read += len(bits)
+        when, value = self._recent.get(bits, (-_SOON, None))
+        self.repeats_soon |= (is_soon := self._read - when <= _SOON)
+        if not (value and is_soon and self._kept):
+            value = self._load(bits, site, line)
+        self._recent[bits] = self._read, value
+        return value
+
+    def _load(self, bits: Bits, site: Hashable, line: Line) -> Value:
         spare = self._spare.setdefault(bits, [])
         if not spare:
             top = max(position for position, form in enumerate(bits) if form)

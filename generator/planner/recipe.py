@@ -22,6 +22,7 @@ class Recipe:
     share_tables: bool = True  # tables that are rotations of each other are one
     drifting: bool = True  # a sliced layout may change from round to round
     streamed_keys: bool = True  # round keys lie in order of use, again if they are used again
+    kept_keys: bool = False  # a round key that is used again soon stays in its register
     merged_constants: bool = True  # streamed round keys take in the round constants
     # Round keys go in before a linear layer rather than after it; for None, where they are simpler.
     early_keys: bool | None = False

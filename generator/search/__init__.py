@@ -31,7 +31,7 @@ _LINKS = 4  # under a budget, where a few bytes may decide
 
 
 @contextmanager
-def _without_collector() -> Iterator[None]:
+def without_collector() -> Iterator[None]:
     """Plans are millions of small objects with few cycles, so collecting them is waste."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -42,7 +42,7 @@ def _without_collector() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collector()
+@without_collector()
 def search(cipher: Cipher, options: Options, progress: Progress | None = None) -> Variant:
     """Plans the cipher in many ways, compiles the promising plans, and checks the best.
 

@@ -144,8 +144,10 @@ class Workshop:
             compact, plain = (sum(draft.sizes[each].values()) for each in (COMPACT, TIGHT))
             if compact < _MARGIN * plain:
                 yield COMPACT
-            if _MARGIN * compact < plain:
+            if _MARGIN * compact < plain and not self._objective.has_budget:
                 return
+        elif draft.compact is None and not draft.costs.goal.favours_size:
+            yield COMPACT
         yield Rolling()
         if not self._objective.only_speed:
             yield TIGHT

@@ -92,7 +92,10 @@ class Drafter:
                 for recipe in recipes
             ]
         if self._keyed:
-            pairs = dict.fromkeys(pair for recipe in recipes for pair in sharing_pairs(recipe))
+            is_for_size = self._planner.costs.goal.favours_size
+            pairs = dict.fromkeys(
+                pair for recipe in recipes for pair in sharing_pairs(recipe, is_for_size)
+            )
             for first, second in pairs:
                 encryption = self._direction(ENCRYPTION, first, False, None)
                 decryption = self._direction(DECRYPTION, second, False, encryption)
@@ -181,6 +184,8 @@ class Drafter:
             for settings in turns:
                 options = [replace(recipe, **each) for each in settings]
                 recipe = min([recipe, *options], key=partial(score, bound=score(recipe)))
+            if self._direction(direction, recipe, _has_circuits(recipe), None).keys.repeats_soon:
+                recipe = min(recipe, replace(recipe, kept_keys=True), key=score)
             self._note_record(direction, recipe)
             tuned.setdefault(score(recipe), recipe)
         # Size depends on what the directions can share, which is not known yet.
@@ -195,7 +200,9 @@ class Drafter:
     def _plan_direction(
         self, direction: int, recipe: Recipe, quick: bool, sharing: Direction | None
     ) -> Direction:
-        keys = ExpandedKey(recipe.streamed_keys, sharing.keys if sharing else None)
+        keys = ExpandedKey(
+            recipe.streamed_keys, sharing.keys if sharing else None, recipe.kept_keys
+        )
         line = self._planner.cipher(direction, recipe, keys, quick)
         backwards = direction == DECRYPTION and not (sharing or self._readings.running)
 

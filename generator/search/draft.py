@@ -58,7 +58,7 @@ class Draft:
         plain = Rolling(tight=self.costs.goal.favours_size)
         sizes = {plain: self._size(plain)}
         worth_it = _TOO_SMALL_FOR_LANES * self.costs.copy.size
-        if self.compact is None and next(iter(sizes[plain].values())) > worth_it:
+        if self.compact is None and plain.tight and next(iter(sizes[plain].values())) > worth_it:
             sizes[COMPACT] = self._size(COMPACT)
         return sizes
 

@@ -132,9 +132,13 @@ class Knobs:
             yield [{"merged_constants": True, "streamed_keys": True}]
 
 
-def sharing_pairs(recipe: Recipe) -> list[tuple[Recipe, Recipe]]:
+def sharing_pairs(recipe: Recipe, is_for_size: bool) -> list[tuple[Recipe, Recipe]]:
     """Recipes for the two directions that may put the round keys at the same point."""
     late = replace(recipe, early_keys=False)
+    if is_for_size and not recipe.table_bits:
+        # A circuit and its inverse would put different inversions into the keys.
+        apart = replace(late, merged_constants=False)
+        return [(late, late), (apart, apart)]
     if recipe.early_keys is None and not recipe.fused:
         return [(recipe, recipe)]
     if not recipe.layered:

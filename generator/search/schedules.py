@@ -26,7 +26,7 @@ class _Manner(NamedTuple):
 class Schedules:
     def __init__(self, planner: Planner, score: Callable[[Draft], float], only_speed: bool) -> None:
         self._planner = planner
-        self._score = score
+        self._score, self._only_speed = score, only_speed
         self._line = cache(self._plan)
         self._drafts: dict[Hashable, Draft] = {}
         self._favourite: _Manner | None = None
@@ -72,7 +72,7 @@ class Schedules:
                 # A line that reads the expanded key back cannot be taken out of order.
                 loads = (each.address for each in line if each.kind is Kind.LOAD)
                 is_free = all(each and each.base is Buffer.KEY for each in loads)
-                compact = None if is_free and costs.goal.favours_size else False
+                compact = None if is_free and not self._only_speed else False
                 self._drafts[key] = Draft(line, costs, compact, _ROLE)
             else:
                 reloading = copy_directly(reload_stored(line, costs.limb_bits, reload_after))
