@@ -15,7 +15,7 @@ from lwcgen.generator.machine.masks import without_idle_masks
 from lwcgen.generator.machine.ranges import Wish
 from lwcgen.generator.machine.regroup import by_columns
 from lwcgen.generator.machine.select import most_live
-from lwcgen.generator.machine.stencil import expanded
+from lwcgen.generator.machine.stencil import expanded, has_stencils
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import Function, Table, operations
 
@@ -99,6 +99,8 @@ def finish(
     function: Function, target: Target, allocator: Allocator, comfort: int, allocation: Allocation
 ) -> Assembled:
     plain = replace(allocation, body=list(expanded(allocation.body)))
+    if (link := target.convention.link) is not None and has_stencils(allocation.body):
+        plain = replace(plain, also_saves=plain.also_saves | 1 << link)  # so that it may call
     body = target.finish(plain, allocator.goal)
     lines = lay_out(body, target, allocator.goal)
     changes = [line.instruction.opcode.stack for line in lines]

@@ -144,6 +144,10 @@ class Cutter:
         return Binding(stencil, self.inputs, [holders.get(each) for each in written])
 
 
+def has_stencils(body: list[Node]) -> bool:
+    return any(isinstance(each.opcode, Stencil) for each, _ in instructions(body))
+
+
 def expanded(body: Sequence[Node]) -> Iterator[Node]:
     """Allocated code with the code of each stencil in its place."""
     for node in body:

@@ -79,11 +79,11 @@ def test_a_loop_that_mostly_hands_values_on_is_written_out():
 
 
 def test_small_avr_tables_share_a_page_and_are_linked_apart(tmp_path):
-    tables = [random_table(seed, 16) for seed in range(3)]
+    tables = [random_table(seed, 64) for seed in range(3)]
 
     def substituting(role, boxes):
         code = Writer()
-        (value,), (mask,) = code.load(Buffer.BLOCK, [0]), code.add(Kind.CONST, 1, number=15)
+        (value,), (mask,) = code.load(Buffer.BLOCK, [0]), code.add(Kind.CONST, 1, number=63)
         for box in boxes:
             (value,) = code.add(Kind.LOOKUP, 1, *code.add(Kind.AND, 1, value, mask), table=box)
         return code.finish([value], role)

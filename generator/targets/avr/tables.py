@@ -29,8 +29,7 @@ class Shelf(NamedTuple):
 
     @property
     def starts_page(self) -> bool:
-        if self.page:
-            return self.page.tables[0] == self.table and page_alignment(self.page) == PAGE
+        """Never in a shared page, where the linker would drop a table that nothing names."""
         return self.alignment == PAGE and not self.offset
 
 
