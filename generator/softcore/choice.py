@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from lwcgen.dsl import Cipher
+from lwcgen.generator.emit.fitting import ram_bytes
 from lwcgen.generator.options import Options, Profile
 from lwcgen.generator.search import Progress, search
 from lwcgen.generator.softcore.assembler import TooLargeError, assemble
 from lwcgen.generator.softcore.design import Design, checked_design
 from lwcgen.generator.softcore.driver import ram_for, source_of
 from lwcgen.generator.softcore.extension import extend
-from lwcgen.generator.softcore.program import RELATIVE_WORDS
+from lwcgen.generator.softcore.program import RELATIVE_WORDS, Program
 from lwcgen.generator.variant import Variant
+from lwcgen.toolchain.parts import part_named
 
-# The part with the fewest instructions, and one that has `jmp` and `call` for a long program.
-_SMALL_PART, _LARGE_PART = "attiny85", "atmega328p"
+# The part with the fewest instructions, and a larger one that still reads all its flash by `lpm`.
+_SMALL_PART, _LARGE_PART = "attiny85", "atmega644"
 _KNOBS = ("technique", "table_bits", "tables", "unroll", "word_width", "schedule")
 
 # A rough count of 6-input LUTs, which only has to rank candidates.
@@ -73,10 +75,21 @@ def choose(cipher: Cipher, options: Options, lanes: int, progress: Progress | No
 def _build(cipher: Cipher, options: Options, lanes: int, progress: Progress | None) -> Candidate:
     variant = search(cipher, options, progress)
     program = assemble(source_of(cipher, variant, lanes, far=options.mcu == _LARGE_PART))
-    if options.mcu == _SMALL_PART and program.size > RELATIVE_WORDS:
+    if options.mcu == _SMALL_PART and not _fits_small_part(cipher, variant, program):
         return _build(cipher, replace(options, mcu=_LARGE_PART), lanes, progress)
     design = checked_design(cipher, program, ram_for(cipher, variant), lanes)
     return Candidate(options, variant, design)
+
+
+def _fits_small_part(cipher: Cipher, variant: Variant, program: Program) -> bool:
+    """The functions must too, or else `--arch avr` would write others for it."""
+    part = part_named("avr", _SMALL_PART)
+    assert part and part.usable_flash_bytes and part.ram_bytes
+    return (
+        program.size <= RELATIVE_WORDS
+        and variant.library.figures.flash_bytes <= part.usable_flash_bytes
+        and ram_bytes(variant) + cipher.block_bytes + cipher.key_bytes <= part.ram_bytes
+    )
 
 
 def _extended(cipher: Cipher, plain: Candidate, lanes: int) -> Candidate:
