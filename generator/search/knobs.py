@@ -137,7 +137,7 @@ def sharing_pairs(recipe: Recipe, is_for_size: bool) -> list[tuple[Recipe, Recip
     late = replace(recipe, early_keys=False)
     if is_for_size and not recipe.table_bits:
         # A circuit and its inverse would put different inversions into the keys.
-        apart = replace(late, merged_constants=False)
+        apart = replace(late, merged_constants=False, packed=False)
         return [(late, late), (apart, apart)]
     if recipe.early_keys is None and not recipe.fused:
         return [(recipe, recipe)]
