@@ -53,7 +53,7 @@ def summary(request: Request, candidate: Candidate) -> list[str]:
 
 def _mnemonics(parts: Parts) -> list[str]:
     standard = (form for form in parts.forms if form.steps[0].table is None)
-    return sorted({form.syntax.split()[0] for form in standard})
+    return sorted({form.mnemonic for form in standard})
 
 
 def _avr_command(request: Request, candidate: Candidate) -> str:

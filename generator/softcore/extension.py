@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from lwcgen.generator.softcore.dataflow import Dataflow, dataflow
+from lwcgen.generator.softcore.dataflow import Dataflow, Use, dataflow
 from lwcgen.generator.softcore.fields import RD, RR
 from lwcgen.generator.softcore.instructions import Form
 from lwcgen.generator.softcore.model import Run
@@ -75,10 +75,6 @@ def _secret_look_ups(program: Program, run: Run) -> dict[int, Table]:
     return sites
 
 
-def _mnemonic(statement: Statement) -> str:
-    return statement.form.syntax.split()[0]
-
-
 class _Rewriter:
     def __init__(
         self,
@@ -106,7 +102,7 @@ class _Rewriter:
         dead = [
             number
             for number, statement in candidates.items()
-            if _mnemonic(statement) in _MOVES and not flow.readers[number]
+            if statement.form.mnemonic in _MOVES and not flow.readers[number]
         ]
         folded = [number for number in candidates if self.fold(number, flow)]
         for number in (*dead, *folded):
@@ -116,16 +112,18 @@ class _Rewriter:
     def fold(self, number: int, flow: Dataflow) -> bool:
         """Makes the look-ups that alone read this statement's result do its work."""
         statement, uses = self.statements[number], flow.readers[number]
-        name = _mnemonic(statement)
+        name = statement.form.mnemonic
         if name not in self.foldable or not uses:
             return False
         source = statement.number(RR if name == "mov" else statement.form.operands[0])
         other = 0 if name == "mov" else self.other_operand(number, flow)
-        for use in uses:
-            is_index = use[0] in self.tables and flow.writers[use] == {number}
-            if other is None or not is_index or source in flow.changed[use]:
-                return False
-        assert other is not None
+
+        def can_take_over(use: Use) -> bool:
+            is_look_up = use[0] in self.tables and use[0] not in flow.skippable
+            return is_look_up and flow.writers[use] == {number} and source not in flow.changed[use]
+
+        if other is None or not all(map(can_take_over, uses)):
+            return False
         indices = {byte: self.foldable[name](byte, other) & 0xFF for byte in range(256)}
         for reader, _ in uses:
             table = self.tables[reader]
@@ -146,7 +144,7 @@ class _Rewriter:
         if others or writer is None or writer in flow.skippable:
             return None
         statement = self.original[writer]
-        return self.other_operand(writer, flow) if _mnemonic(statement) in _MOVES else None
+        return self.other_operand(writer, flow) if statement.form.mnemonic in _MOVES else None
 
     def distinct_tables(self) -> list[Table]:
         return list({tuple(sorted(x.entries.items())): x for x in self.tables.values()}.values())

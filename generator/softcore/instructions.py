@@ -27,6 +27,10 @@ class Form:
     steps: tuple[Step, ...]
 
     @property
+    def mnemonic(self) -> str:
+        return self.syntax.split()[0]
+
+    @property
     def fixed_bits(self) -> int:
         return 0xFFFF & ~sum(operand.mask for operand in self.operands)
 

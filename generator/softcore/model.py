@@ -111,9 +111,8 @@ class _Model:
             self.cycle += 1
 
     def pointer(self, pointer: Pointer | None) -> int:
-        if pointer is None or pointer.value is None:
-            return self.sp
-        return self.registers[pointer.value + 1] << 8 | self.registers[pointer.value]
+        low: int | None = pointer.value if pointer else None
+        return self.sp if low is None else self.registers[low + 1] << 8 | self.registers[low]
 
     def run_step(self, decoded: _Decoded) -> None:
         step, a = decoded.step, self.registers[decoded.left]

@@ -50,7 +50,7 @@ def lay_out(contents: Mapping[int, int]) -> Layout:
     pages: dict[int, dict[int, int]] = defaultdict(dict)
     for address, byte in contents.items():
         pages[address & ~0xFF][address] = byte
-    whole, high, low, is_split = {}, {}, {}, {}
+    whole, high, low, is_split = (dict[int, int]() for _ in range(4))
     for start, page in pages.items():
         is_split[start] = int(_splits(start, page))
         if is_split[start]:

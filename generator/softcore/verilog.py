@@ -50,7 +50,7 @@ def _pointer_bits(parts: Parts) -> dict[Pointer, int]:
     """How many bits of each are copied. The RAM and the tables ignore the rest."""
     wraps = any(step.only_if for step in parts.steps)
     moving = max(bits_for(parts.ram.size), 8 * wraps)
-    widths = {each: moving for each in parts.pointers if each is not Pointer.SP}
+    widths: dict[Pointer, int] = {each: moving for each in parts.pointers if each is not Pointer.SP}
     if Pointer.Z in widths:
         widths[Pointer.Z] = max([moving, *(bit + 1 for bit in parts.tables.bits)])
     return widths

@@ -66,7 +66,7 @@ def test_it_has_every_mnemonic_that_the_back_end_uses_below_64_kb():
     opcodes += [*isa.calls(2), isa.write_sp(1), isa.stack_loop(1), isa.stack_loop(-1)]
     opcodes += [isa.add_to_pointer(isa.X, sign) for sign in (1, -1)]
     emitted = {line.split()[0] for each in opcodes for line in each.syntax.splitlines()}
-    known = {form.syntax.split()[0] for form in FORMS} | {each.split()[0] for each, _ in ALIASES}
+    known = {form.mnemonic for form in FORMS} | {each.split()[0] for each, _ in ALIASES}
     assert len(emitted) > 30
     assert emitted <= known
 

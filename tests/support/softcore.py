@@ -115,7 +115,7 @@ class RandomProgram:
 
     def lines(self, form):
         yield from (f"ldi r16, {self.byte()}", f"mov r{self.random.randrange(32)}, r16")
-        mnemonic, first, label = form.syntax.split()[0], form.steps[0], next(self.labels)
+        mnemonic, first, label = form.mnemonic, form.steps[0], next(self.labels)
         if mnemonic in ("rcall", "call"):
             yield from (f"{mnemonic} to_{label}", f"rjmp over_{label}")
             yield from (f"to_{label}:", "inc r2", "ret", f"over_{label}:")
