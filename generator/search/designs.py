@@ -153,13 +153,17 @@ class Drafter:
         traits = self._readings.traits(direction)
         return Knobs(self._objective.options, traits, self._planner.costs, self._keyed)
 
+    def _drafted(self, direction: int, recipe: Recipe) -> Direction:
+        """With circuits that are quick to find."""
+        return self._direction(direction, recipe, _has_circuits(recipe), None)
+
     def _note_record(self, direction: int, recipe: Recipe) -> None:
         score = self._recipe_score(direction, recipe)
         self._records[direction] = min(self._records.get(direction, inf), score)
 
     def _recipe_score(self, direction: int, recipe: Recipe, bound: float = inf) -> float:
         """Its schedule is not planned if it loses to `bound` even without one."""
-        design = Design((self._direction(direction, recipe, _has_circuits(recipe), None),), False)
+        design = Design((self._drafted(direction, recipe),), False)
         alone = self._score(self.merit(design, with_schedules=False))
         if self._objective.only_speed or alone >= bound:
             return alone
@@ -180,11 +184,12 @@ class Drafter:
         for recipe in sorted(starts, key=score):
             if score(recipe) > self._worth_tuning * records.get(direction, inf):
                 break
-            turns = knobs.turns_back(recipe) if follows else knobs.turns(recipe)
+            length = len(self._drafted(direction, recipe).cipher.line)
+            turns = knobs.turns_back(recipe) if follows else knobs.turns(recipe, length)
             for settings in turns:
                 options = [replace(recipe, **each) for each in settings]
                 recipe = min([recipe, *options], key=partial(score, bound=score(recipe)))
-            if self._direction(direction, recipe, _has_circuits(recipe), None).keys.repeats_soon:
+            if self._drafted(direction, recipe).keys.repeats_soon:
                 recipe = min(recipe, replace(recipe, kept_keys=True), key=score)
             self._note_record(direction, recipe)
             tuned.setdefault(score(recipe), recipe)

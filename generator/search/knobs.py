@@ -14,6 +14,7 @@ from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.objective import Objective
 
 _FOR_SLICES = (Technique.WORDS, Technique.SLICED)  # the second only for speed
+_LONG_LINE = 5000  # operations
 _WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
 _LARGEST_FUSED = 128  # block bits; beyond, a layer of small parts fuses into too many tables
 _DENSEST_SLICED = 3.5  # a higher fan-in is sliced only when asked
@@ -91,17 +92,22 @@ class Knobs:
             ]
         return [recipe for recipe, useful in asked if useful] or [asked[0][0]]
 
-    def turns(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:
-        """For each knob in turn, the settings to try in place of the plain one."""
+    def turns(self, recipe: Recipe, length: int) -> Iterator[list[dict[str, Any]]]:
+        """For each knob in turn, the settings to try in place of the plain one.
+
+        The size of a line of great `length` is slow to estimate, so it gets only the likely ones.
+        """
         cell_bits, small = self._traits.cell_bits, self._goal.favours_size
+        hurried = small and length > _LONG_LINE
         only_speed = Objective(self._options).only_speed
         sliced, tables = recipe.technique is Technique.SLICED, recipe.technique is Technique.TABLES
         if sliced and not only_speed:
             yield [{"drifting": False}]
-        if tables and cell_bits:
+        if tables and cell_bits and not hurried:
             early = [{"fused": False, "early_keys": True}] if self._keyed and not small else []
             yield [{"fused": not recipe.fused}, *early]
-        if tables and recipe.layered and 0 < 2 * cell_bits <= self._limb_bits:
+        pairs = recipe.layered and recipe.packed and 0 < 2 * cell_bits <= self._limb_bits
+        if tables and pairs and not hurried:
             yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}][: 2 if small else None]
         may_narrow = recipe.table_bits and not (self._options.table_bits or only_speed)
         if not sliced and may_narrow and (0 < 2 * cell_bits <= 8 or (tables and not cell_bits)):
@@ -115,7 +121,7 @@ class Knobs:
         if sliced and self._keyed:
             yield [{"early_keys": True}]
         if self._keyed and not only_speed:
-            yield [{"merged_constants": False}] * small + [{"streamed_keys": False}]
+            yield [{"merged_constants": False}] * small + [{"streamed_keys": False}] * (not hurried)
 
     def turns_back(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:
         """As `turns`, for the knobs that may want another setting in the opposite direction."""
