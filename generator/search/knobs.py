@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from lwcgen.generator.analysis.traits import Traits
+from lwcgen.generator.analysis.traits import WIDEST_CIRCUIT, Traits
 from lwcgen.generator.backend import FASTEST
 from lwcgen.generator.backends import CACHED
 from lwcgen.generator.costs import Costs
@@ -13,9 +13,7 @@ from lwcgen.generator.plan.ir import Kind
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.objective import Objective
 
-_FOR_SLICES = (Technique.WORDS, Technique.SLICED)  # the second only for speed
 _LONG_LINE = 5000  # operations
-_WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
 _LARGEST_FUSED = 128  # block bits; beyond, a layer of small parts fuses into too many tables
 _DENSEST_SLICED = 3.5  # a higher fan-in is sliced only when asked
 
@@ -59,38 +57,42 @@ class Knobs:
 
     def starts(self) -> list[Recipe]:
         """A plain recipe for each technique that stands a chance, or for the one asked for."""
-        traits, bits, goal = self._traits, self._table_bits, self._goal
-        narrow = traits.cell_bits <= _WIDEST_CIRCUIT and traits.fan_in <= _DENSEST_SLICED
-        huge = traits.block_bits > _LARGEST_FUSED and (
+        asked = _pinned(self._options)
+        recipes = [recipe for recipe in self._promising() if asked in (None, recipe.technique)]
+        if asked is Technique.TABLES:
+            return recipes or [self._tables()]
+        return recipes or [Recipe(asked or Technique.WORDS, self._table_bits)]
+
+    def _promising(self) -> Iterator[Recipe]:
+        traits, bits, small = self._traits, self._table_bits, self._goal.favours_size
+        tables = self._tables()
+        narrow = traits.cell_bits <= WIDEST_CIRCUIT and traits.fan_in <= _DENSEST_SLICED
+        sliced = [Recipe(Technique.SLICED, bits)] * bool(traits.cell_bits and (narrow or not bits))
+        if traits.in_slices and self._options.table_bits is None:
+            # S-boxes that stand in slices already are best left there.
+            yield from [Recipe(Technique.WORDS, 0, packed=False), *sliced * (not small)]
+            return
+        yield Recipe(Technique.WORDS, tables.table_bits)
+        is_huge = traits.block_bits > _LARGEST_FUSED and (
             traits.word_operations or traits.cell_bits < 8
         )
-        shared = {"yes": True, "no": False, None: goal != FASTEST or self._rotates_freely}
+        if bits and not is_huge:
+            if small and 0 < traits.cell_bits < self._limb_bits == 8:
+                yield replace(tables, packed=False, linear_tables=False)  # for loops over cells
+            if traits.cell_bits or traits.mixes_bits:
+                yield tables
+        if bits and traits.mixes_bits and (traits.word_operations or small):
+            yield replace(tables, as_written=True, fused=True)
+        yield from sliced
+
+    def _tables(self) -> Recipe:
+        bits, cell_bits = self._table_bits, self._traits.cell_bits
+        shared = {"yes": True, "no": False, None: self._goal != FASTEST or self._rotates_freely}
         tables = Recipe(Technique.TABLES, bits, share_tables=shared[self._options.share_tables])
-        if goal.favours_size and traits.cell_bits:
-            narrowest = self._options.table_bits or min(bits, traits.cell_bits)
-            tables = replace(tables, fused=False, table_bits=narrowest, early_keys=None)
-        words = Recipe(Technique.WORDS, tables.table_bits if goal.favours_size else bits)
-        # Loops over cells want a limb for each.
-        loose = goal.favours_size and bits and 0 < traits.cell_bits < self._limb_bits == 8
-        # S-boxes that stand in slices already are best left there.
-        standing = traits.in_slices and self._options.table_bits is None
-        recipes = [
-            (words, not standing),
-            (Recipe(Technique.WORDS, 0, packed=False), standing),
-            (replace(tables, packed=False, linear_tables=False), loose and not huge),
-            (tables, bits and (traits.cell_bits or traits.mixes_bits) and not huge),
-            (
-                replace(tables, as_written=True, fused=True),
-                bits and traits.mixes_bits and (traits.word_operations or goal.favours_size),
-            ),
-            (Recipe(Technique.SLICED, bits), traits.cell_bits and (narrow or not bits)),
-        ]
-        asked = [each for each in recipes if _pinned(self._options) in (None, each[0].technique)]
-        if standing and self._options.technique in (None, "compact"):
-            asked = [
-                each for each in asked if each[0].technique in _FOR_SLICES[: 2 - goal.favours_size]
-            ]
-        return [recipe for recipe, useful in asked if useful] or [asked[0][0]]
+        if self._goal.favours_size and cell_bits:
+            narrowest = self._options.table_bits or min(bits, cell_bits)
+            return replace(tables, fused=False, table_bits=narrowest, early_keys=None)
+        return tables
 
     def turns(self, recipe: Recipe, length: int) -> Iterator[list[dict[str, Any]]]:
         """For each knob in turn, the settings to try in place of the plain one.
@@ -128,12 +130,8 @@ class Knobs:
         if recipe.technique is Technique.TABLES and self._traits.cell_bits:
             yield [{"fused": not recipe.fused}]
         if recipe.layered and self._keyed and recipe.early_keys is not None:
-            yield [
-                {
-                    "fused": recipe.fused and recipe.technique is Technique.SLICED,
-                    "early_keys": not recipe.early_keys,
-                }
-            ]
+            unfused = {"fused": False} if recipe.technique is Technique.TABLES else {}
+            yield [{**unfused, "early_keys": not recipe.early_keys}]
         if not recipe.merged_constants or (not recipe.streamed_keys and self._goal.favours_size):
             yield [{"merged_constants": True, "streamed_keys": True}]
 
