@@ -37,6 +37,8 @@ def _choices(design: Design, width: int) -> dict[str, str]:
     pace = f"{count(design.unroll, 'round')} per cycle"
     if netlist.phases > 1:
         pace = f"folded, {netlist.phases} cycles per round"
+    elif len(netlist.block_cycles) == 1:
+        pace = "all rounds in one cycle"
     lookups = sum(unit.node.op is Op.LOOKUP for unit in (*netlist.units, *netlist.output_units))
     choices = {
         "bus": f"{width} bits",

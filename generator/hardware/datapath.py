@@ -18,7 +18,7 @@ class Datapath:
         self.functions = Functions()
         self.wires: list[Signal] = []
         self._words = words
-        self._spec_lines = spec_text.splitlines()
+        self._spec_lines = spec_text.split("\n")
         self._inline = _inner_terms(netlist)
 
     def lines(self, units: Sequence[Unit]) -> Iterator[str]:
@@ -67,7 +67,7 @@ class Datapath:
 
 
 def _inner_terms(netlist: Netlist) -> dict[Unit, Unit]:
-    """The bitwise units that need no wire, each with the one of the same statement that reads it."""
+    """The bitwise units that need no wire, each with its one reader in the same statement."""
     readers = Counter(bit for feed in netlist.feeds() for bit in bits_read([feed]))
     readers.update(bits_read({netlist.after: source} for source in netlist.result))
     inner = {}

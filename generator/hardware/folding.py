@@ -46,7 +46,12 @@ class _Folder:
     def __init__(self, old: Netlist, lanes: Lanes, teams: Sequence[Team], in_place: bool) -> None:
         self._old, self._teams = old, teams
         self._phases = len(teams[0])
-        self._lane_of = {u: (n, k) for n, t in enumerate(teams) for k, l in enumerate(t) for u in l}
+        self._lane_of = {
+            unit: (number, phase)
+            for number, team in enumerate(teams)
+            for phase, lane in enumerate(team)
+            for unit in lane
+        }
         self._team_steps = [{step for unit in team[0] for step in unit.steps} for team in teams]
         self._folded = set[int]().union(*self._team_steps)
         self._upstream = lanes.upstream([lane for team in teams for lane in team])
@@ -77,19 +82,15 @@ class _Folder:
                 self._refeed(feed, feed_of(bit), None)
         for ring in self._rings:
             self._turn(ring)
-        # What the lanes read comes first, and what reads them last.
-        units = sorted(old.units, key=lambda u: (u not in self._upstream, u not in self._lane_of))
-        shared = [self._units[unit] for team in self._teams for unit in team[0]]
-        before = [self._units[unit] for unit in units if unit in self._upstream]
-        after = [
-            self._units[u] for u in units if u not in self._upstream and u not in self._lane_of
-        ]
+        before = [unit for unit in old.units if unit in self._upstream]
+        shared = [unit for team in self._teams for unit in team[0]]
+        after = [u for u in old.units if u not in self._upstream and u not in self._lane_of]
         return replace(
             old,
             running_key=[self._same(bit) for bit in old.running_key],
             block=[self._same(bit) for bit in old.block],
             registers=[*self._registers.values(), *[self._results] * bool(self._results.width)],
-            units=[*before, *shared, *after],
+            units=[self._units[unit] for unit in (*before, *shared, *after)],
             output_units=[self._units[unit] for unit in old.output_units],
             result=[self._moved(source, old.after) for source in old.result],
             cycles=[Cycle(s, phase) for s in range(old.steps) for phase in self._phases_of(s)],

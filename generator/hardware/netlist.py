@@ -134,7 +134,7 @@ def idle_unit(name: str, node: Node) -> Unit:
 
 
 def choices(feed: Feed) -> dict[Source | Column, set[Cycle]]:
-    """The cycles in which each source is chosen. Constants that change in a phase are one source."""
+    """The cycles in which each source is chosen. The constants of a phase are one source."""
     cycles: dict[Source | Column, set[Cycle]] = defaultdict(set)
     constants: dict[int, dict[int, int]] = defaultdict(dict)
     for cycle, source in feed.items():
