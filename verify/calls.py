@@ -66,11 +66,15 @@ class Caller:
 
     @property
     def placements(self) -> list[Placement]:
-        """Together these cover every alignment that a caller may choose."""
+        """Together these cover every alignment that a caller may choose.
+
+        All but the first straddle a page, which exposes an OR that stands in for an addition.
+        """
         if self._drift:
             return [Placement(0, drifts=True)]
-        aligned = self._library.manifest.api.aligned
-        return [Placement(n) for n in range(1 if aligned else self.processor.word_alignment)]
+        word = self.processor.word_alignment
+        skews = [0] if self._library.manifest.api.aligned else range(1, word)
+        return [Placement(0), *(Placement(_PAGE - word + skew) for skew in skews)]
 
     def follow(self, route: Route, key: Word, block: Word, placement: Placement) -> list[Word]:
         """Each block after the route's calls."""
@@ -96,7 +100,7 @@ class Caller:
     def _keys(self, size: int, contents: Word, placement: Placement) -> Argument:
         """An expanded key is aligned as its type is, and no more."""
         alignment = self._library.keys_alignment
-        offset = (placement.offset // alignment + 1) * alignment
+        offset = placement.offset // alignment * alignment or alignment
         return Argument("the expanded key", size, offset, contents, not contents, alignment)
 
     def _call(self, function: str, arguments: list[Argument | int]) -> Word:

@@ -49,11 +49,11 @@ class Route(NamedTuple):
     @property
     def case(self) -> str:
         """What tells it from other routes with the same calls."""
-        blocks = f"of {self.blocks} blocks " if self.blocks else ""
+        blocks = f"{self.blocks} blocks " if self.blocks else ""
         return "" if self.level is None else f"{blocks}on {self.level}"
 
     def __str__(self) -> str:
-        return f"{self.calls} {self.case}".rstrip()
+        return f"{self.calls} ({self.case})" if self.case else self.calls
 
 
 @dataclass(frozen=True, slots=True)

@@ -93,7 +93,10 @@ class Rig:
             return aligned
         assert isinstance(self.runner, Simulator)
         room = min(_PAGE, len(self.runner.cpu.ram) // 8)
-        attempts = (self._replay(route, inputs, other) for other in range(room))
+        word = self.library.image.platform.word_bytes
+        attempts = (
+            self._replay(route, inputs, other) for other in range(offset % word, room, word)
+        )
         return next((attempt for attempt in attempts if attempt.reproduced), aligned)
 
     def _apply(self, route: Route, key: bytes, block: Buffer, expected: bytes) -> bytes:

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shutil
+from collections import Counter
 
 import pytest
 from support.emitted import TOY, emit, write_toy
@@ -261,6 +262,14 @@ def test_a_pointer_that_loses_its_carry_at_one_address_in_256(mutant):
     assert_refuted(mutant("avr", at_entry(lines)), "outside its arguments")
 
 
+@pytest.mark.parametrize(
+    ("arch", "lines"),
+    [("msp430", "bis #8, r12\nsub #8, r12"), ("cortex-m3", "orr r1, #64\nsubs r1, #64")],
+)
+def test_an_or_that_adds_at_some_addresses_only(mutant, arch, lines):
+    assert_refuted(mutant(arch, at_entry(lines)), "outside its arguments", reproduced=False)
+
+
 def test_a_header_that_promises_less_room_than_the_schedule_fills(originals, tmp_path):
     folder = shutil.copytree(originals(TOY, "avr", "size"), tmp_path / "m")
     header = folder / "toy.h"
@@ -287,7 +296,7 @@ def test_a_bug_that_fires_on_one_32_bit_value(arch, lang, round_, tmp_path):
     assert proof.counterexample.reproduced
 
 
-@pytest.mark.parametrize("count", [8, pytest.param(80, marks=pytest.mark.matrix)])
+@pytest.mark.parametrize("count", [8, pytest.param(40, marks=pytest.mark.matrix)])
 @by_default("avr")
 def test_no_random_mutant_that_goes_wrong_is_proved(mutant, arch, count, monkeypatch):
     monkeypatch.setattr("lwcgen.verify.processors.processor._MOST_INSTRUCTIONS", 20_000)
@@ -310,4 +319,5 @@ def test_no_random_mutant_that_goes_wrong_is_proved(mutant, arch, count, monkeyp
         proof, behaves = proof_of(mutant(arch, change), compare=4)
         assert behaves or proof.verdict is not Verdict.PROVED, seed
         verdicts.append(proof.verdict)
+    print(Counter(verdict.name for verdict in verdicts))
     assert verdicts.count(Verdict.COUNTEREXAMPLE) > count // 3

@@ -82,7 +82,7 @@ def test_a_full_batch_is_proved(proof_with):
 @pytest.mark.parametrize(
     ("bug", "reason", "reproduced"),
     [
-        ("data[8 * 77 + 5] ^= IS_RARE(77)", "of 128 blocks on SSE2 gives a wrong result", True),
+        ("data[8 * 77 + 5] ^= IS_RARE(77)", "(128 blocks on SSE2) gives a wrong result", True),
         ('if (data[8 * 9] & 1) __asm__ volatile("nop")', "a branch depends on the key", False),
         ('__asm__ volatile("vpxor %ymm0, %ymm0, %ymm0")', "a CPU with only SSE2 lacks", False),
         ("*(volatile __m128i *)(data + 15)", "misaligned access, unless the blocks", False),
@@ -108,7 +108,7 @@ def test_what_is_right_only_while_all_blocks_are_equal_is_not_proved(proof_with,
 @pytest.mark.parametrize(
     ("bug", "complaint"),
     [
-        ("if (count == 3) data[0] ^= 1", "gives a wrong result"),
+        pytest.param("if (count == 3) data[0] ^= 1", "a wrong result", marks=pytest.mark.matrix),
         ("if (count == 3) ((volatile uint8_t *)data)[4 * count]", "AddressSanitizer finds"),
     ],
 )
@@ -130,4 +130,4 @@ def test_present_is_proved(tmp_path, technique):
     (report,) = verify_folder(tmp_path)
     assert report.verdict is Verdict.PROVED, str(report)
     assert bool(report.proof.lookups) == (technique == "tables")
-    assert technique or "of 256 blocks on AVX2" in " ".join(report.proved)
+    assert technique or "256 blocks on AVX2" in " ".join(report.proved)

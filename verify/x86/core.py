@@ -13,6 +13,7 @@ from lwcgen.verify.processors.faults import FaultError, UnsupportedError
 from lwcgen.verify.processors.memory import Memory
 from lwcgen.verify.processors.processor import Processor
 from lwcgen.verify.processors.program import Constants
+from lwcgen.verify.x86.cells import multiply
 from lwcgen.verify.x86.levels import Level, as_seen_on
 
 RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI = range(8)
@@ -122,6 +123,10 @@ class X86Core(Processor):
             raise UnsupportedError("has an address that mixes the bits of different blocks")
         entry = super().look_up(constants, self.plain(address), size, alignment)
         return self.graph.in_lane(lane, entry)
+
+    def multiply(self, a: Word, b: Word) -> Word:
+        """Only plain bits can be taken through their values."""
+        return super().multiply(a, b) if self.graph.lane(a + b) == 0 else multiply(self.graph, a, b)
 
     def set_register(self, number: int, word: Word) -> None:
         if number == RSP:

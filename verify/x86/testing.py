@@ -44,8 +44,10 @@ def sweep_counts(rig: NativeRig, tests: Tests, deadline: Deadline) -> None:
                 if complaint:
                     tests.failure = f"{function} {complaint} on {level}, for a count of {count}"
                     return
-            name = f"{function} of 0 to {sweep.most} under AddressSanitizer"
-            tests.runs[name] = tests.runs.get(name, 0) + sweep.most + 1
+    names = ", ".join(function for function, _ in sweep.checks())
+    runs = len(rig.levels) * len([*sweep.checks()]) * (sweep.most + 1)
+    if runs:
+        tests.runs[f"under AddressSanitizer, each count up to {sweep.most} for {names}"] = runs
 
 
 class _Sweep:
