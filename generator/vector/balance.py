@@ -75,7 +75,7 @@ def _tree(root: Operation, makers: dict[Value, Operation], links: set[Value]) ->
             return 0
         return 1 + max(map(lateness, maker.operands), default=-1)
 
-    queue, tree = deque(sorted(reversed(leaves), key=lateness)), []
+    queue, tree = deque(sorted(leaves[::-1], key=lateness)), []
     while len(queue) > 1:
         operands = queue.popleft(), queue.popleft()
         results = (Value(),) if queue else root.results

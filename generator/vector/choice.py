@@ -9,12 +9,13 @@ from lwcgen.generator.emit.request import Request
 from lwcgen.generator.knobs import flag
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Role
-from lwcgen.generator.search import search
+from lwcgen.generator.search import search, without_collector
 from lwcgen.generator.search.phrasings import phrasings
 from lwcgen.generator.selfcheck import self_check
 from lwcgen.generator.variant import Variant
 from lwcgen.generator.vector import tables
 from lwcgen.generator.vector.balance import rebalanced
+from lwcgen.generator.vector.dispatch import block_cycles, schedule_cycles
 from lwcgen.generator.vector.library import with_batches, with_loops
 from lwcgen.generator.vector.slicing import slicings
 from lwcgen.generator.vector.vperm.core import vperm_core
@@ -25,11 +26,11 @@ _BUDGETS = ("max_flash", "max_ram", "max_cycles")
 _SCALAR_KNOBS = ("tables", "unroll", "word_width", "schedule", "shared_schedule")
 
 
+@without_collector()
 def choose(request: Request, progress: Progress) -> Variant:
     cipher, options = request.cipher, request.resolved
     _check(options)
-    is_frugal = options.profile == "size" or _given(options, _BUDGETS)
-    if is_frugal and options.technique not in _VECTOR_TECHNIQUES:
+    if _is_frugal(options) and options.technique not in _VECTOR_TECHNIQUES:
         return search(cipher, options, progress)
     if options.technique == "tables" or options.table_bits:
         return _tabled(request, progress)
@@ -39,10 +40,7 @@ def choose(request: Request, progress: Progress) -> Variant:
 
     roles = _roles(request)
     readings = list(phrasings(cipher, list(roles), Options(options.arch)))
-    if fitting := _for_vperm(request, readings):
-        core = vperm_core(fitting, roles)
-    else:
-        core = search(cipher, _for_scalars(options), progress)
+    core = _core(request, readings, progress)
     variant = with_batches(
         request, core, slicings(cipher, readings, roles, options.use_case, progress)
     )
@@ -55,8 +53,12 @@ def _check(options: Options) -> None:
         scalar = _SCALAR_KNOBS if options.technique == "vperm" else ()
         for name in _given(options, (*_BUDGETS, "table_bits", *scalar)):
             raise UsageError(f"--technique {options.technique} takes no {flag(name)}")
-    elif options.use_case and options.profile == "size":
-        raise UsageError("--use-case tunes for speed, and --profile size against it; leave one out")
+    elif options.use_case and _is_frugal(options):
+        raise UsageError("--use-case tunes for speed, so it takes no budget and no --profile size")
+
+
+def _is_frugal(options: Options) -> bool:
+    return options.profile == "size" or bool(_given(options, _BUDGETS))
 
 
 def _given(options: Options, names: tuple[str, ...]) -> list[str]:
@@ -71,6 +73,22 @@ def _roles(request: Request) -> dict[int, Role]:
         "decrypt": (DECRYPTION, Role.DECRYPT if keyed else Role.UNPERMUTE),
     }
     return dict(pair for name, pair in both.items() if request.options.only in (None, name))
+
+
+def _core(request: Request, phrased: list[Readings], progress: Progress) -> Variant:
+    """vperm nearly always wins where it fits, so only a use case of single blocks tries both."""
+    options, roles, cores = request.resolved, _roles(request), []
+    if fitting := _for_vperm(request, phrased):
+        cores.append(vperm_core(fitting, roles, options.key))
+    if not cores or (options.use_case in (1, 3) and options.technique != "vperm"):
+        cores.append(search(request.cipher, _for_scalars(options), progress))
+
+    def cycles(core: Variant) -> float:
+        schedules = sum(schedule_cycles(core, role) for role in roles.values())
+        blocks = sum(block_cycles(core, role) for role in roles.values())
+        return blocks + schedules * (options.use_case == 1)
+
+    return min(cores, key=cycles)
 
 
 def _for_vperm(request: Request, phrased: list[Readings]) -> Readings | None:

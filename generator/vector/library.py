@@ -10,10 +10,10 @@ from lwcgen.generator.emit.api import Api, api_of
 from lwcgen.generator.emit.request import Request
 from lwcgen.generator.plan.evaluate import Memory
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Buffer, Role
-from lwcgen.generator.variant import BAKED_SYMBOLS, Variant
+from lwcgen.generator.variant import Variant
 from lwcgen.generator.vector.batch import Batch
-from lwcgen.generator.vector.dispatch import Level, Tier, levels
-from lwcgen.generator.vector.isa import AVX2
+from lwcgen.generator.vector.dispatch import Dispatch, Level, Tier
+from lwcgen.generator.vector.isa import AVX2, SSSE3
 from lwcgen.generator.vector.vperm.core import VpermLibrary
 from lwcgen.templates import render
 
@@ -52,9 +52,10 @@ class _Library:
         if not self.batches:
             return self.core.library.files(frame) | files
         vperm = self.core.library if isinstance(self.core.library, VpermLibrary) else None
-        if not (vperm and frame.baked):
-            files |= self.core.library.files(Frame(f"{prefix}_inner", frame.banner, {}))
+        files |= self.core.library.files(Frame(f"{prefix}_inner", frame.banner, {}))
         kernels = dict.fromkeys((tier.technique, tier.isa) for tier in _tiers(self.levels))
+        if vperm:
+            kernels["vperm", SSSE3] = None  # single blocks are there
         context |= {
             "core": self.core,
             "vperm": vperm,
@@ -82,33 +83,23 @@ def with_loops(request: Request, core: Variant, figures: Figures) -> Variant:
 def with_batches(request: Request, core: Variant, batches: Mapping[Role, Batch]) -> Variant:
     cipher, options = request.cipher, request.options
     routes = {
-        role: levels(core, role, batch, cipher.block_bytes, options.technique)
+        role: Dispatch(core, role, batch, cipher.block_bytes, options.technique).levels()
         for role, batch in batches.items()
     }
     keys_bytes = core.keys_bytes + cipher.key_bytes
     keys_bytes += -keys_bytes % core.keys_alignment
     baked = {
         name: (expanded + (options.key or b"")).ljust(keys_bytes, b"\0")
-        for name, expanded in (core.baked or _bake(core, options.key)).items()
+        for name, expanded in core.baked.items()
     }
     variant = replace(
         core,
-        roles=tuple(role for role in core.roles if role in batches or not baked),
         keys_bytes=keys_bytes,
         baked=baked,
         choices={**core.choices, **_choices(batches, routes)},
     )
     library = _Library(core, core.library.figures, api_of(request, variant), batches, routes)
     return replace(variant, library=library)
-
-
-def _bake(core: Variant, key: bytes | None) -> dict[str, bytes]:
-    baked = {}
-    for role in (role for role in core.roles if role in SCHEDULE_OF and key is not None):
-        memory = {Buffer.KEY: bytearray(key or b""), Buffer.KEYS: bytearray(core.keys_bytes)}
-        core.library.run(SCHEDULE_OF[role], memory)
-        baked[BAKED_SYMBOLS[role]] = bytes(memory[Buffer.KEYS])
-    return baked
 
 
 def _tiers(routes: Mapping[Role, list[Level]]) -> list[Tier]:
@@ -120,6 +111,8 @@ def _choices(batches: Mapping[Role, Batch], routes: Mapping[Role, list[Level]]) 
     for role, batch in batches.items():
         widest = max(tier.isa.vector_bytes for tier in tiers if tier.technique == "bitslice")
         stack_bytes = batch.vectors * widest
-        choices[f"{role.value} in batches"] = f"{batch.summary}, {stack_bytes:,} bytes of stack"
+        choices[f"{role.value} in batches"] = (
+            f"{batch.summary}, working in {stack_bytes:,} bytes of stack"
+        )
     sizes = (f"{tier.technique} {tier.isa.name} {tier.blocks}" for tier in reversed(tiers))
     return choices | {"batch sizes": ", ".join(dict.fromkeys(sizes))}

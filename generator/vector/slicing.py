@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import InternalError
@@ -32,15 +32,13 @@ def slicings(
     found: dict[int, dict[Role, list[Batch]]] = defaultdict(lambda: defaultdict(list))
     plain = phrasings[0]
     bits = lane_bits(plain)
-    # On bytes, a ripple of gates can beat an addition, since rotations then cost nothing.
-    needs_lanes = bits not in (None, 8) and any(
-        stage[0].op in _ARITHMETIC for stage in plain.of(ENCRYPTION, False).stages
-    )
+    needs_lanes = bits is not None and _needs_lanes(plain, bits, roles)
     for direction, role in roles.items():
         if bits:
             found[bits][role].append(lane_batch(plain, direction, bits, progress))
         for readings in () if needs_lanes else phrasings:
-            found[1][role] += bit_batches(readings, direction, progress)
+            # Tables that were made from formulas have the author's own circuit to beat.
+            found[1][role] += bit_batches(readings, direction, progress, readings is not plain)
 
     def cost(*batches: Batch) -> tuple[bool, float]:
         is_large = any(each.vectors * AVX2.vector_bytes > _MOST_STACK_BYTES for each in batches)
@@ -51,6 +49,13 @@ def slicings(
     for role, batch in chosen.items():
         _check(cipher, role, batch)
     return chosen
+
+
+def _needs_lanes(readings: Readings, bits: int, directions: Iterable[int]) -> bool:
+    """Arithmetic does, unless on bytes: there a ripple of gates may win, as rotations are free."""
+    stages = readings.of(ENCRYPTION, False).stages
+    is_arithmetic = bits > 8 and any(stage[0].op in _ARITHMETIC for stage in stages)
+    return is_arithmetic or any(map(readings.is_vast, directions))
 
 
 def _cycles_per_block(batch: Batch, cipher: Cipher, use_case: int | None) -> float:

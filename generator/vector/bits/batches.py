@@ -58,11 +58,16 @@ def _put(work: list[int], at: int, records: Sequence[bytes]) -> None:
     work[at : at + len(slices)] = slices
 
 
-def bit_batches(readings: Readings, direction: int, progress: Progress | None) -> Iterator[Batch]:
-    """The reading and circuits that take the fewest gates, and any that come close."""
+def bit_batches(
+    readings: Readings, direction: int, progress: Progress | None, quick: bool = False
+) -> Iterator[Batch]:
+    """The reading and circuits that take the fewest gates, and any that come close.
+
+    `quick` takes fair circuits for the S-boxes, in place of a search of some seconds for each.
+    """
 
     def synthesise(free_inversions: bool, cell: Cell) -> Circuit:
-        return circuit_for(cell, free_inversions, progress)
+        return circuit_for(cell, free_inversions, quick, progress)
 
     traits = readings.traits(direction)
     is_layered = traits.cell_bits and not traits.word_operations and traits.fan_in <= _DENSEST_LAYER

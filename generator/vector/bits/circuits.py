@@ -19,14 +19,13 @@ _TRIES = 64
 _found = cache(sbox_circuit)
 
 
-def circuit_for(cell: Cell, free_inversions: bool, progress: Progress | None) -> Circuit:
+def circuit_for(
+    cell: Cell, free_inversions: bool, quick: bool, progress: Progress | None
+) -> Circuit:
     bits = len(cell.inputs)
-    quick = bits > _WIDEST_POLISHED
-    return _restyled(
-        _found(cell.table, bits, len(cell.outputs), _SEARCHED, progress, quick),
-        bits,
-        free_inversions,
-    )
+    quick = quick or bits > _WIDEST_POLISHED
+    found = _found(cell.table, bits, len(cell.outputs), _SEARCHED, progress, quick)
+    return _restyled(found, bits, free_inversions)
 
 
 @cache

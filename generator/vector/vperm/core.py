@@ -1,7 +1,7 @@
 """The core functions in vperm code."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lwcgen.generator.analysis.readings import Readings
 from lwcgen.generator.backend import FASTEST, Environment, Figures, Frame, Library
@@ -9,7 +9,7 @@ from lwcgen.generator.breakdown import Share
 from lwcgen.generator.plan.evaluate import Memory
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Buffer, Role, operations
 from lwcgen.generator.source import source_backend
-from lwcgen.generator.variant import Variant
+from lwcgen.generator.variant import BAKED_SYMBOLS, Variant
 from lwcgen.generator.vector.plans import INSTRUCTION_BYTES
 from lwcgen.generator.vector.vperm.kernel import Kernel, spread
 from lwcgen.generator.vector.vperm.schedule import plan_schedule
@@ -60,8 +60,8 @@ class VpermLibrary:
         return self.schedules.files(frame) if self.schedules else {}
 
 
-def vperm_core(readings: Readings, roles: Mapping[int, Role]) -> Variant:
-    """`roles` has the function of each direction that is wanted."""
+def vperm_core(readings: Readings, roles: Mapping[int, Role], key: bytes | None) -> Variant:
+    """`roles` has the function of each direction that is wanted. `key` is one to bake in."""
     kernels = {role: Kernel.of(readings, direction) for direction, role in roles.items()}
     backend = source_backend("c", "x86-64", None, Environment())
     compiled = {
@@ -75,7 +75,7 @@ def vperm_core(readings: Readings, roles: Mapping[int, Role]) -> Variant:
         role.value: f"vperm, {len(kernel.plan.line):,} instructions"
         for role, kernel in kernels.items()
     }
-    return Variant(
+    core = Variant(
         library=VpermLibrary(kernels, backend.link(compiled, FASTEST) if compiled else None),
         roles=tuple(role for role in Role if role in kernels or role in compiled),
         keys_bytes=max(kernel.keys_bytes for kernel in kernels.values()),
@@ -84,4 +84,20 @@ def vperm_core(readings: Readings, roles: Mapping[int, Role]) -> Variant:
         secret_lookups=False,
         choices=choices | ({"schedule": "stored"} if compiled else {}),
         baked={},
+    )
+    return core if key is None else _baked(core, kernels, key)
+
+
+def _baked(core: Variant, kernels: Mapping[Role, Kernel], key: bytes) -> Variant:
+    baked = {}
+    for role in kernels:
+        memory = {Buffer.KEY: bytearray(key), Buffer.KEYS: bytearray(core.keys_bytes)}
+        core.library.run(SCHEDULE_OF[role], memory)
+        baked[BAKED_SYMBOLS[role]] = bytes(memory[Buffer.KEYS])
+    return replace(
+        core,
+        library=VpermLibrary(kernels, None),
+        roles=tuple(kernels),
+        choices={**core.choices, "schedule": "stored, baked into flash"},
+        baked=baked,
     )
