@@ -80,8 +80,8 @@ class AssemblyBackend:
         # Equal prologues can be shared, and the deepest function sets the stack's size anyway.
         scratch = max(each.scratch_bytes for each in plans)
         functions = []
-        for plan in plans:
-            plan = replace(plan, scratch_bytes=scratch)
+        for given in plans:
+            plan = replace(given, scratch_bytes=scratch)
             plan = with_best_loops(plan, target, goal) if work else plan
             options = selected(plan, target, goal, tries_for(plan, work // 3))
             functions.append(min(options, key=lambda each: shared_weight(each, target)))

@@ -55,8 +55,8 @@ def place(functions: Sequence[Needs], target: Target, frugal: bool) -> list[Plac
     loose = placer.in_a_row([each for each in order if each not in banked], 0, None)
     apart = [[each for each in banked if each in group] for group in _groups(functions, banked)]
     options = [placer.in_banks(banks, loose) for banks in (apart, [banked] if banked else [])]
-    options = options[:: -1 if frugal else 1]  # with one bank, functions select it by the same code
-    return min(options, key=table_bytes)
+    # With one bank, all functions select it by the same code.
+    return min(options[::-1] if frugal else options, key=table_bytes)
 
 
 def table_bytes(data: Sequence[Placed]) -> int:

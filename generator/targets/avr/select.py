@@ -298,8 +298,8 @@ class AvrSelector(AvrBuilder, Selector):
             if each.table is not None:
                 users.setdefault(Z, {})[self.shelves[each.table].neighbourhood, True] = None
             elif each.address is not None:
-                base = each.address.base
-                users.setdefault(self.style.ports[base], {})[base, False] = None
+                port = self.style.ports[each.address.base]
+                users.setdefault(port, {})[each.address.base, False] = None
         if any(each.index for each in accesses):
             self.release(Z)
             users.pop(Z, None)

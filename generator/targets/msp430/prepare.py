@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import cache, reduce
 from operator import or_
 
+from lwcgen.generator.machine.masks import carried_of
 from lwcgen.generator.plan.ir import (
     Fill,
     Function,
@@ -50,13 +51,6 @@ def _with_offsets(body: list[Statement]) -> Iterator[Statement]:
             yield replace(each, operands=(offsets[index],))
         else:
             yield each
-
-
-def _carried(body: list[Statement]) -> Iterator[Value]:
-    for loop in body:
-        if isinstance(loop, Loop):
-            yield from (value for each in loop.carried for value in (each.initial, each.following))
-            yield from _carried(loop.head + loop.tail)
 
 
 @cache
@@ -100,9 +94,10 @@ class _Simplifier:
         line = list(operations(body))
         self.numbers = {each.results[0]: each.number for each in line if each.kind is Kind.CONST}
         self.picks = {each: found for each in line if (found := self.as_pick(each))}
-        self.readers = Counter([*_carried(body), *(x for each in line for x in each.operands)])
+        carried = [x for each in carried_of(body) for x in (each.initial, each.following)]
+        self.readers = Counter([*carried, *(x for each in line for x in each.operands)])
         self.zeros: dict[Value, int] = defaultdict(int)
-        self.care = defaultdict(int, dict.fromkeys(_carried(body), self.ones))
+        self.care = defaultdict(int, dict.fromkeys(carried, self.ones))
         for each in reversed(line):
             self.pass_care(each)
 

@@ -171,7 +171,7 @@ class Msp430Selector(Msp430Builder, Selector):
     def indexed(self, operation: Operation, base: Base, access: Access, operands: Limbs) -> Limbs:
         *stored, index = operands
         pointer = self.pointers[base]
-        self.pointers[base] = [self.binary("add", index, *pointer, byte=False)]
+        self.pointers[base] = [self.binary("add", index, pointer[0], byte=False)]
         results = self.plain(operation, base, access, stored)
         self.pointers[base] = pointer
         return results

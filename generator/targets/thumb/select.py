@@ -195,7 +195,7 @@ class ThumbSelector(ThumbBuilder, Selector):
         if not access.displacement and (size == 1 or self.is_whole(base)):
             form = memory.single(bool(stored), size, Via.INDEX, is_aligned(base, self.aligned))
             return self.run_all(form, *stored, *pointer, index)
-        self.pointers[base] = self.binary(isa.ADD, *pointer, index)
+        self.pointers[base] = self.binary(isa.ADD, pointer[0], index)
         results = self.plain(operation, base, access, stored)
         self.pointers[base] = pointer
         return results
