@@ -30,6 +30,7 @@ def check_applicable(cipher: Cipher, options: Options) -> None:
     for name, is_given, (is_met, need) in (
         (f"--technique {options.technique}", options.technique in ("vperm", "bitslice"), in_x86_c),
         ("--use-case", options.use_case is not None, in_x86_c),
+        ("--table-bits 12", options.table_bits == 12, (options.arch == "x86-64", "--arch x86-64")),
         ("--bus-width", options.bus_width is not None, in_verilog),
         ("--soft-core", options.soft_core, in_verilog),
         ("--extend", options.extend, (options.soft_core, "--soft-core")),

@@ -102,10 +102,12 @@ def _check_values(options: Options) -> None:
 
 def _check_combinations(options: Options) -> None:
     on_the_fly, no_tables = options.schedule == "on-the-fly", options.tables == "none"
+    is_compact = options.technique == "compact"
     for clash, first, second in (
         (no_tables and options.technique == "tables", "--tables none", "--technique tables"),
         (no_tables and options.table_bits is not None, "--tables none", "--table-bits"),
         (no_tables and options.share_tables is not None, "--tables none", "--share-tables"),
+        (is_compact and options.unroll is not None, "--technique compact", "--unroll"),
         (options.shared_schedule and options.only is not None, "--shared-schedule", "--only"),
         (on_the_fly and options.key is not None, "--schedule on-the-fly", "a baked key"),
     ):

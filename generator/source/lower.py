@@ -137,6 +137,7 @@ class _Body:
                 bit = builder.bit(operands[1][number // self.bits], number % self.bits)
                 mask = builder.mask(bit, self.bits)
                 return words.xor_masked(builder, operands[0], operands[2], mask)
+        raise ValueError(f"{kind.value} is for vector registers")
 
     def padded(self, word: Word, count: int) -> Word:
         widened = [self.builder.resized(piece, self.bits) for piece in word]

@@ -15,6 +15,9 @@ from lwcgen.generator.options import Options
     [
         ("avr", {"technique": "vperm"}, "--technique vperm needs --arch x86-64, in C"),
         ("x86-64", {"lang": "llvm", "use_case": 2}, "--use-case needs --arch x86-64, in C"),
+        ("avr", {"table_bits": 12}, "--table-bits 12 needs --arch x86-64"),
+        ("avr", {"technique": "compact", "unroll": 2}, "compact and --unroll contradict"),
+        ("verilog", {"share_tables": "no"}, "--share-tables needs a CPU"),
         ("portable", {"bus_width": 8}, "--bus-width needs --arch verilog"),
         ("avr", {"soft_core": True}, "--soft-core needs --arch verilog"),
         ("verilog", {"extend": True}, "--extend needs --soft-core"),
