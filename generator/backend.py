@@ -29,6 +29,7 @@ class Goal:
 
 
 FASTEST = Goal(0.001)
+BALANCED = Goal(0.1)
 SMALLEST = Goal(1000.0)
 
 

@@ -9,14 +9,15 @@ from typing import Any
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
-from lwcgen.generator.backend import Backend, Goal, Library
+from lwcgen.generator.backend import Backend, Goal
 from lwcgen.generator.backends import backend_for, habits_for
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Role
 from lwcgen.generator.planner.planner import Planner
-from lwcgen.generator.search.candidates import Candidate, Workshop
+from lwcgen.generator.search.candidates import Workshop
 from lwcgen.generator.search.designs import Design, Drafter
+from lwcgen.generator.search.linking import Linker
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Objective
 from lwcgen.generator.search.outcome import variant_of
 from lwcgen.generator.search.phrasings import phrasings
@@ -27,7 +28,6 @@ Progress = Callable[[str], None]
 
 _DIRECTIONS = {None: (ENCRYPTION, DECRYPTION), "encrypt": (ENCRYPTION,), "decrypt": (DECRYPTION,)}
 _DESIGNS = {"speed": 2, "balanced": 2, "size": 3}  # to compile, for each goal
-_LINKS = 4  # under a budget, where a few bytes may decide
 
 
 @contextmanager
@@ -57,8 +57,7 @@ def search(cipher: Cipher, options: Options, progress: Progress | None = None) -
 
     designs = _draft(cipher, wanted, backend, objective, progress)
     candidates = [each for design in designs for each in workshop.candidates(design)]
-    candidate, library = _link_best(candidates, backend, workshop, objective)
-    variant = variant_of(candidate, library, options)
+    variant = variant_of(Linker(backend, workshop, objective).best(candidates), options)
     self_check(cipher, variant, options.key)
     return variant
 
@@ -102,26 +101,3 @@ def _limb_widths(
         offered = " or ".join(map(str, sorted(backend.limb_widths)))
         raise UsageError(f"--word-width must be {offered} for this --arch and --lang")
     return [options.word_width]
-
-
-def _link_best(
-    candidates: list[Candidate], backend: Backend[Any], workshop: Workshop, objective: Objective
-) -> tuple[Candidate, Library]:
-    """Links the best few by estimate, since only linking tells the exact figures."""
-    estimates = {candidate: workshop.estimate(candidate) for candidate in candidates}
-    ranked = objective.ranked(candidates, estimates.__getitem__)
-    # Linking for size shares code, which an estimate cannot see; so each design gets its chance.
-    firsts = {candidate.design: candidate for candidate in reversed(ranked)}.values()
-    chosen = ranked[: _LINKS if objective.has_budget else 1]
-    if not objective.only_speed:
-        chosen += [candidate for candidate in firsts if candidate not in chosen]
-    libraries = {
-        candidate: backend.link(
-            {role: part.compiled for role, part in candidate.parts.items()}, candidate.goal
-        )
-        for candidate in chosen
-    }
-    merits = {each: workshop.merit(each, library.figures) for each, library in libraries.items()}
-    best = objective.ranked(chosen, merits.__getitem__)[0]
-    objective.require_fit(merits[best])
-    return best, libraries[best]

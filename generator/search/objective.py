@@ -6,7 +6,7 @@ from operator import le
 from typing import NamedTuple, TypeVar
 
 from lwcgen.dsl.errors import LwcgenError
-from lwcgen.generator.backend import FASTEST, SMALLEST, Goal
+from lwcgen.generator.backend import BALANCED, FASTEST, SMALLEST, Goal
 from lwcgen.generator.options import Options
 
 T = TypeVar("T")
@@ -14,7 +14,6 @@ T = TypeVar("T")
 MESSAGE_BYTES = 128  # the work that profiles count: the schedules, and this much each way
 _SPEED_SLACK = 1.01
 _SLOWEST_CALL = 300_000
-_BALANCED = Goal(0.1)
 
 
 class Merit(NamedTuple):
@@ -42,8 +41,8 @@ class Objective:
     def goals(self) -> tuple[Goal, ...]:
         """The exchange rates worth planning for."""
         if self.has_budget:
-            return (FASTEST, _BALANCED, SMALLEST)
-        return ({"speed": FASTEST, "size": SMALLEST, "balanced": _BALANCED}[self.options.profile],)
+            return (FASTEST, BALANCED, SMALLEST)
+        return ({"speed": FASTEST, "size": SMALLEST, "balanced": BALANCED}[self.options.profile],)
 
     def score(self, merit: Merit) -> float:
         """Lower is better; budgets are left aside."""

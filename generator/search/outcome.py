@@ -1,21 +1,21 @@
 """Describes the winning candidate."""
 
-from lwcgen.generator.backend import Library
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan import evaluate
 from lwcgen.generator.plan.ir import Buffer, Role
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.plan.secrecy import secret_tables
 from lwcgen.generator.planner.recipe import Technique
-from lwcgen.generator.search.candidates import Candidate, Part
+from lwcgen.generator.search.candidates import Part
 from lwcgen.generator.search.designs import Direction
+from lwcgen.generator.search.linking import Linked
 from lwcgen.generator.variant import BAKED_SYMBOLS, Variant
 
 _CIPHER_ROLES = (Role.ENCRYPT, Role.DECRYPT, Role.PERMUTE, Role.UNPERMUTE)
 
 
-def variant_of(candidate: Candidate, library: Library, options: Options) -> Variant:
-    design, parts = candidate.design, candidate.parts
+def variant_of(linked: Linked, options: Options) -> Variant:
+    design, parts = linked.candidate.design, linked.candidate.parts
     directions = dict(zip(filter(parts.get, _CIPHER_ROLES), design.directions, strict=True))
     slots = [slot for each in design.directions for slot in each.keys.slots]
     alignment = max((slot.address.size for slot in slots), default=1)
@@ -36,7 +36,7 @@ def variant_of(candidate: Candidate, library: Library, options: Options) -> Vari
         if options.key is not None
     }
     return Variant(
-        library=library,
+        library=linked.library,
         roles=tuple(role for role in Role if role in parts),
         keys_bytes=keys_bytes,
         keys_alignment=alignment,
@@ -45,14 +45,15 @@ def variant_of(candidate: Candidate, library: Library, options: Options) -> Vari
         choices=choices,
         baked=baked,
         plans={role: part.function for role, part in parts.items()},
-        goal=candidate.goal,
+        goal=linked.goal,
     )
 
 
 def _describe(direction: Direction, part: Part) -> str:
     recipe = direction.recipe
     tables = secret_tables(part.function.body)
-    words = ["compact" if part.rolling.lanes else recipe.technique.value]
+    is_compact = direction.cipher.compact or part.function.scratch_bytes
+    words = ["compact" if is_compact else recipe.technique.value]
     if words == [Technique.TABLES] and not tables:
         words.append("though none pays")
     if tables:

@@ -1,0 +1,83 @@
+"""Links the best few candidates by estimate, since only linking tells the exact figures."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+from lwcgen.generator.backend import BALANCED, FASTEST, SMALLEST, Backend, Goal, Library
+from lwcgen.generator.search.candidates import Candidate, Workshop
+from lwcgen.generator.search.designs import Design
+from lwcgen.generator.search.objective import Merit, Objective
+
+_MOST_LINKS = 8
+
+# What linking for each goal does to flash and to cycles, roughly, until a design has been linked.
+_EFFECTS = {FASTEST: (1.0, 1.0), BALANCED: (0.92, 1.02), SMALLEST: (0.8, 1.3)}
+
+
+class Linked(NamedTuple):
+    candidate: Candidate
+    goal: Goal
+    library: Library
+    merit: Merit
+
+
+class Linker:
+    def __init__(self, backend: Backend[Any], workshop: Workshop, objective: Objective) -> None:
+        self._backend, self._workshop, self._objective = backend, workshop, objective
+
+    def best(self, candidates: Sequence[Candidate]) -> Linked:
+        estimates = {candidate: self._workshop.estimate(candidate) for candidate in candidates}
+        link = self._link_to_fit if self._objective.has_budget else self._link_each_design
+        best = self._objective.ranked(link(estimates), lambda each: each.merit)[0]
+        self._objective.require_fit(best.merit)
+        return best
+
+    def _link_each_design(self, estimates: dict[Candidate, Merit]) -> list[Linked]:
+        """Linking for size shares code, which an estimate cannot see; so each gets its chance."""
+        firsts: dict[Design, Candidate] = {}
+        for candidate in self._objective.ranked(list(estimates), estimates.__getitem__):
+            firsts.setdefault(candidate.design, candidate)
+        chosen = list(firsts.values())[: 1 if self._objective.only_speed else None]
+        return [self._link(candidate, candidate.goal) for candidate in chosen]
+
+    def _link_to_fit(self, estimates: dict[Candidate, Merit]) -> list[Linked]:
+        """Each link corrects the estimates of its design, until the best is one that is known."""
+        linked: dict[tuple[Candidate, Goal], Linked] = {}
+        lessons: dict[tuple[Design, Goal], Linked] = {}
+
+        def expected(option: tuple[Candidate, Goal]) -> Merit:
+            if option in linked:
+                return linked[option].merit
+            (candidate, goal), merit = option, estimates[option[0]]
+            (smaller, slower), padding, stack = _EFFECTS[goal], 0.0, 0.0
+            if lesson := lessons.get((candidate.design, goal)):
+                before, after = estimates[lesson.candidate], lesson.merit
+                padding, stack = after.flash - smaller * before.flash, after.ram - before.ram
+                slower = after.work / before.work
+            flash, ram = smaller * merit.flash + padding, merit.ram + stack
+            cycles = slower * merit.block_cycles, slower * merit.slowest_call
+            return Merit(slower * merit.work, flash, ram, *cycles)
+
+        options = list(product(estimates, _EFFECTS))
+        while len(linked) < _MOST_LINKS:
+            best = self._objective.ranked(options, expected)[0]
+            if best in linked:
+                break
+            linked[best] = lessons[best[0].design, best[1]] = self._link(*best)
+        if any(self._objective.excess(each.merit) <= 1 for each in linked.values()):
+            return list(linked.values())
+        return [*linked.values(), *self._link_smallest(estimates)]
+
+    def _link_smallest(self, estimates: dict[Candidate, Merit]) -> list[Linked]:
+        """As the size profile would, which a budget must not miss for want of a link."""
+        smallest: dict[Design, Candidate] = {}
+        for candidate in sorted(estimates, key=lambda each: estimates[each].flash):
+            if candidate.goal == SMALLEST:
+                smallest.setdefault(candidate.design, candidate)
+        return [self._link(candidate, SMALLEST) for candidate in smallest.values()]
+
+    def _link(self, candidate: Candidate, goal: Goal) -> Linked:
+        functions = {role: part.compiled for role, part in candidate.parts.items()}
+        library = self._backend.link(functions, goal)
+        return Linked(candidate, goal, library, self._workshop.merit(candidate, library.figures))
