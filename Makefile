@@ -5,9 +5,10 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL := $(SUDO) apt-get update -q && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends
 PACKAGES := bench dsl generator specs templates toolchain verify
+TEST_PACKAGES := arduino-builder arduino-core-avr chromium clang-19 cmake g++ git
 TYPES := build/types
 
-.PHONY: demo test lint matrix toolchains triathlon figures clean
+.PHONY: demo test lint matrix toolchains triathlon figures proofs clean
 
 # The main job. It needs Python alone.
 demo: $(VENV)/installed
@@ -29,10 +30,12 @@ lint: $(VENV)/installed-dev
 matrix: $(VENV)/installed-dev toolchains
 	$(BIN)/pytest -n auto --dist worksteal -m matrix
 
-# `lwcgen doctor` knows the packages; the tests also need git and a C++ compiler.
+# `lwcgen doctor` knows the Debian packages that lwcgen needs; the tests need a few more.
 toolchains: $(VENV)/installed
 	@missing="$$($(BIN)/lwcgen doctor | sed -n 's/.*apt-get install//p')"; \
-	for tool in git g++; do command -v $$tool >/dev/null || missing="$$missing $$tool"; done; \
+	for name in $(TEST_PACKAGES); do \
+		dpkg-query -Wf '$${Status}' $$name 2>/dev/null | grep -q 'ok installed' || missing="$$missing $$name"; \
+	done; \
 	if [ -n "$$missing" ]; then $(APT_INSTALL) $$missing; fi
 	$(BIN)/lwcgen doctor
 
@@ -42,6 +45,10 @@ triathlon: toolchains
 # Records today's figures; the tests fail when one gets worse.
 figures: toolchains
 	$(BIN)/python -m lwcgen.bench.scoreboard --save tests/end_to_end/figures.csv
+
+# Every instance on three CPUs, in assembly and in C. It resumes where it was stopped.
+proofs: toolchains
+	$(BIN)/python -m lwcgen.bench.proofs
 
 clean:
 	rm -rf build
