@@ -23,9 +23,8 @@ class TooLargeError(LwcgenError):
 def assemble(source: str) -> Program:
     code, *sections = re.split(r"^\s*\.section ", _IGNORED.sub("", source), flags=re.MULTILINE)
     bodies = [(section.startswith(".text"), section.partition("\n")[2]) for section in sections]
-    tables = tuple(_tables("\n".join(body for is_code, body in bodies if not is_code)))
+    symbols, tables = _data("\n".join(body for is_code, body in bodies if not is_code))
     code = "\n".join([code, *(body for is_code, body in bodies if is_code)])
-    symbols = {table.name: min(table.entries) for table in tables}
     program = Program(tuple(_statements(code, symbols)), tables)
     _check_size("code", 2 * program.size)
     return program
@@ -48,12 +47,15 @@ def _lines(text: str) -> Iterator[tuple[str, str, str]]:
         yield label, " ".join(statement.split()), comment
 
 
-def _tables(text: str) -> Iterator[Table]:
+def _data(text: str) -> tuple[dict[str, int], tuple[Table, ...]]:
+    """The address of each label, and the tables. A label that marks a page has no bytes."""
+    symbols: dict[str, int] = {}
     found: dict[str, dict[int, int]] = {}
     address, name = TABLES_START, ""
     for label, statement, _ in _lines(text):
         directive, _, arguments = statement.partition(" ")
-        name = label or name
+        if label:
+            name, symbols[label] = label, address
         if directive == ".balign":
             address += -address % int(arguments)
         elif directive == ".byte":
@@ -61,7 +63,7 @@ def _tables(text: str) -> Iterator[Table]:
             found.setdefault(name, {}).update(enumerate(row, address))
             address += len(row)
     _check_size("tables", address - TABLES_START)
-    return (Table(*each) for each in found.items())
+    return symbols, tuple(Table(*each) for each in found.items())
 
 
 def _statements(text: str, symbols: Mapping[str, int]) -> Iterator[Statement]:

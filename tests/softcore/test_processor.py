@@ -87,6 +87,12 @@ def test_it_holds_only_what_the_program_uses():
     assert "MULTIPLY" not in text
 
 
+def test_a_label_without_bytes_marks_a_page():
+    data = ".section .progmem\nfirst:\n.byte 1\n.balign 256\npage:\nsecond:\n.byte 2"
+    program = assemble(f"ldi r31, hi8(page)\nsubi r30, lo8(-(second+1))\n{data}")
+    assert [each.operands for each in program.statements] == [(31, 0x81), (30, 0xFF)]
+
+
 def test_a_relative_jump_wraps_round_a_rom_of_8_kb():
     program = assemble("start:\n" + "inc r0\n" * 3000 + "rjmp start\nbrne .-6")
     assert program.words[-2:] == [0xC000 | 4096 - 3001, 0xF7E9]
