@@ -6,7 +6,7 @@ they are, so that a sweep never does worse than a plain `--profile`. Their surve
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import log
+from math import inf, log, prod
 from statistics import median
 from typing import NamedTuple
 
@@ -19,12 +19,14 @@ from lwcgen.generator.options import Options
 from lwcgen.generator.search.objective import Merit, Objective, pareto
 from lwcgen.generator.search.survey import Prospect, pinned, survey
 
-MOST_VARIANTS = 8
-FEWEST_VARIANTS = 2
-_AFFORDABLE_OPERATIONS = 56_000  # in the straight lines of all that is built
-_CORNERS_WORTH = 8  # the three profiles' free searches take as long as this many pinned ones
-_VARIANTS_FOR_ONE_IN_C = 5
-_VARIANTS_FOR_ONE_ON_THE_FLY = 3
+# The effort of a sweep is counted in places. A variant takes one, or two for the size profile.
+FEWEST_PLACES = 2
+_MOST_PLACES = 9
+_AFFORDABLE_OPERATIONS = 56_000  # in the straight lines of all places
+_PLACES_OF_CORNERS = 8  # the three profiles' searches, in which every knob is free
+_PLACES_FOR_ONE_IN_C = 5
+_PLACES_FOR_ONE_ON_THE_FLY = 3
+_WORTHWHILE_LEAD = 0.02
 _USUAL_STACK, _DEEP_STACK = 16, 64
 _NEAR_MISS = 1.25
 
@@ -41,6 +43,10 @@ class _Candidate(NamedTuple):
     @property
     def options(self) -> Options:
         return pinned(self.corner, self.prospect.pins)
+
+    @property
+    def places(self) -> int:
+        return 2 if self.corner.profile == "size" else 1
 
     @property
     def costs(self) -> tuple[int, int, int]:
@@ -60,13 +66,13 @@ def survey_corner(specimen: Specimen, corner: Options) -> Survey:
 
 
 class Shortlist:
-    def __init__(self, corners: Sequence[Options], budget: Budget, variants: int | None) -> None:
-        self._corners, self._budget, self._variants = corners, budget, variants
+    def __init__(self, corners: Sequence[Options], budget: Budget, effort: int | None) -> None:
+        self._corners, self._budget, self._effort = corners, budget, effort
         self._on_the_fly = [replace(c, schedule="on-the-fly") for c in corners if not c.schedule]
 
     @property
     def surveys_needed(self) -> list[Options]:
-        if self._variants == 0 and not any(self._budget):
+        if self._effort == 0 and not any(self._budget):
             return []
         return list(dict.fromkeys(map(self._stand_in, [*self._corners, *self._on_the_fly])))
 
@@ -76,19 +82,22 @@ class Shortlist:
         stored, on_the_fly = (
             self._candidates(c, surveys) for c in (self._corners, self._on_the_fly)
         )
-        count = _affordable(stored) if self._variants is None else self._variants
+        places = _affordable(stored) if self._effort is None else self._effort
         twins = [twin for corner in anchors for twin in _likeliest(corner, [*stored, *on_the_fly])]
-        in_c = _in_c(twins) if count >= _VARIANTS_FOR_ONE_IN_C else []
-        count -= len(in_c)
+        in_c = _in_c(twins) if places >= _PLACES_FOR_ONE_IN_C else []
+        places -= len(in_c)
         # Schedules on the fly spread so widely that they would take nearly every place.
-        their_share = (count + 1) // _VARIANTS_FOR_ONE_ON_THE_FLY
+        turns = [
+            (on_the_fly, (places + 1) // _PLACES_FOR_ONE_ON_THE_FLY, _WORTHWHILE_LEAD),
+            (stored, places, _WORTHWHILE_LEAD),
+            ([*stored, *on_the_fly], places, _WORTHWHILE_LEAD if self._effort is None else -inf),
+        ]
         chosen: list[_Candidate] = []
-        for candidates, total in ((on_the_fly, their_share), (stored, count), (on_the_fly, count)):
-            fitting = [
-                each for each in candidates if self._budget.excess(*each.prospect.costs) <= 1
-            ]
-            chosen += _widening([*twins, *chosen], fitting, total - len(chosen))
-        chosen.sort(key=lambda each: each.corner.profile != "size")  # the longest searches first
+        for candidates, total, least_lead in turns:
+            fitting = [c for c in candidates if self._budget.excess(*c.prospect.costs) <= 1]
+            room = total - sum(each.places for each in chosen)
+            chosen += _widening([*twins, *chosen], fitting, room, least_lead)
+        chosen.sort(key=lambda each: -each.places)  # the longest searches first
         return list(dict.fromkeys([*anchors, *(each.options for each in chosen), *in_c]))
 
     def searches_within_budget(self, trials: Mapping[Options, Trial]) -> list[Options]:
@@ -126,12 +135,9 @@ class Shortlist:
     def _candidates(
         self, corners: Sequence[Options], surveys: Mapping[Options, Survey]
     ) -> list[_Candidate]:
-        """Of two that look alike the balanced one is first, and so is kept."""
-        return [
-            _Candidate(corner, prospect)
-            for corner in sorted(corners, key=lambda each: each.profile != "balanced")
-            for prospect in self._prospects(corner, surveys)
-        ]
+        """Of those that look alike, the first is the one that gets built."""
+        found = [_Candidate(c, each) for c in corners for each in self._prospects(c, surveys)]
+        return sorted(found, key=lambda each: each.options.profile != _fittest_profile(each))
 
     def _anchors(self, surveys: Mapping[Options, Survey]) -> list[Options]:
         """Round keys computed on the fly stand beside stored ones where RAM is short."""
@@ -150,17 +156,22 @@ class Shortlist:
         )
 
 
+def _fittest_profile(candidate: _Candidate) -> str:
+    """Balance gives a smaller schedule, but would give up a sliced draft's drifting layout."""
+    return "speed" if candidate.options.technique == "sliced" else "balanced"
+
+
 def _affordable(candidates: Sequence[_Candidate]) -> int:
     """Fewer for a long cipher, whose every search takes longer."""
     front = pareto(candidates, lambda each: each.costs)
     operations = median([each.prospect.operations for each in front] or [1])
-    count = int(_AFFORDABLE_OPERATIONS // max(operations, 1)) - _CORNERS_WORTH
-    return min(max(count, FEWEST_VARIANTS), MOST_VARIANTS)
+    places = int(_AFFORDABLE_OPERATIONS // max(operations, 1)) - _PLACES_OF_CORNERS
+    return min(max(places, FEWEST_PLACES), _MOST_PLACES)
 
 
 def _likeliest(corner: Options, candidates: Sequence[_Candidate]) -> list[_Candidate]:
     """The candidate that the corner's own search should arrive at, if there is any."""
-    own = [each for each in candidates if each.corner == corner]
+    own = [c for c in candidates if c.corner == corner and c.prospect.pins.get("tables") != "ram"]
     return Objective(corner).ranked(own, lambda c: Merit(c.prospect.cycles, c.prospect.flash))[:1]
 
 
@@ -171,23 +182,26 @@ def _in_c(twins: Sequence[_Candidate]) -> list[Options]:
 
 
 def _widening(
-    settled: Sequence[_Candidate], candidates: Sequence[_Candidate], count: int
+    settled: Sequence[_Candidate], candidates: Sequence[_Candidate], places: int, least_lead: float
 ) -> list[_Candidate]:
     """Takes from the predicted front, and from the one behind it once that is used up."""
     chosen = list(settled)
-    while len(chosen) < len(settled) + count:
-        taken = {each.costs for each in chosen}
-        front = pareto([each for each in candidates if each.costs not in taken], lambda c: c.costs)
-        if not front:
-            break
-        chosen.append(max(front, key=lambda each: _lead(each, chosen)))
+    while left := [
+        each
+        for each in candidates
+        if each.places <= places and _lead(each, chosen) >= least_lead
+        if all(each.costs != other.costs and each.options != other.options for other in chosen)
+    ]:
+        front = pareto(left, lambda each: each.costs)
+        chosen.append(max(front, key=lambda each: (_lead(each, chosen), -prod(each.costs))))
+        places -= chosen[-1].places
     return chosen[len(settled) :]
 
 
-def _lead(candidate: _Candidate, chosen: Sequence[_Candidate]) -> tuple[float, float]:
-    """How far it is from being beaten by any of `chosen`, in its best count; then its balance."""
+def _lead(candidate: _Candidate, chosen: Sequence[_Candidate]) -> float:
+    """How far it is from being beaten by any of `chosen`, in its best count, on a log scale."""
     leads = (
         max(log(theirs / ours) for ours, theirs in zip(candidate.costs, rival.costs, strict=True))
         for rival in chosen
     )
-    return min(leads, default=0), -sum(map(log, candidate.costs))
+    return min(leads, default=inf)

@@ -63,7 +63,7 @@ class Space:
     budget: Budget = field(default_factory=Budget)
     listed: Mapping[str, Sequence[str | int]] = field(default_factory=dict)  # by swept knob
     fixed: Mapping[str, str | bool] = field(default_factory=dict)  # other fields of `Options`
-    variants: int | None = None  # to build beyond the listed ones, for each cipher and CPU
+    effort: int | None = None  # places for variants beyond the corners; see `shortlist`
 
     def __post_init__(self) -> None:
         self._check_values()
@@ -114,8 +114,8 @@ class Space:
                     raise UsageError(f"{flag(knob.name)} takes {knob.expected}, not `{value}`")
         if type(self.scenario) is bool or self.scenario not in SCENARIO_TITLES:
             raise UsageError(f"--scenario takes core, 0, 1 or 2, not `{self.scenario}`")
-        if self.variants is not None and (type(self.variants) is not int or self.variants < 0):
-            raise UsageError(f"--variants takes an integer from 0 up, not `{self.variants}`")
+        if self.effort is not None and (type(self.effort) is not int or self.effort < 0):
+            raise UsageError(f"--effort takes an integer from 0 up, not `{self.effort}`")
 
     def _check_targets(self) -> None:
         for arch in self.arches or [""]:

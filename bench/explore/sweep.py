@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from lwcgen.bench.design import design_of
 from lwcgen.bench.explore.exploration import CipherFacts, Exploration
 from lwcgen.bench.explore.points import Trial, command_for, tools_for, try_variant
-from lwcgen.bench.explore.shortlist import FEWEST_VARIANTS, Shortlist, Survey, survey_corner
+from lwcgen.bench.explore.shortlist import FEWEST_PLACES, Shortlist, Survey, survey_corner
 from lwcgen.bench.explore.space import HARDWARE, Space
 from lwcgen.bench.explore.specimens import Defines, Specimen, specimens_of
 from lwcgen.bench.jobs import Failure, Progress, Runner, cores, run_with
@@ -119,10 +119,10 @@ class _Sweep:
         space, settings = self._space, Counter(each.family for each in specimens)
         for specimen in (each for each in specimens if each.name in facts):
             is_swept = settings[specimen.family] > 1
-            variants = FEWEST_VARIANTS if space.variants is None and is_swept else space.variants
+            effort = FEWEST_PLACES if space.effort is None and is_swept else space.effort
             for target in space.targets:
                 corners = space.corners(target, facts[specimen.name].key_bits // 8)
-                shortlist = Shortlist(corners, space.budget, variants)
+                shortlist = Shortlist(corners, space.budget, effort)
                 yield _Study(specimen, corners, None if target.arch == HARDWARE else shortlist)
 
     def _survey(self, studies: Sequence[_Study]) -> list[dict[Options, Survey]]:

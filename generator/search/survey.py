@@ -132,8 +132,6 @@ class _Surveyor:
             return
         if cell_bits <= 4 and (cell_bits or mixes_bits):
             yield {"table_bits": 4}
-        if 0 < cell_bits <= 4 and options.profile == "speed" and self._widths[0] > 8:
-            yield {"table_bits": 12}
         if cell_bits and options.tables is None and options.technique != "tables":
             yield {"tables": "none"}
 

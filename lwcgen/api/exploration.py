@@ -87,7 +87,7 @@ def explore(
     shared_schedule: bool = False,
     aligned: bool = False,
     scrub: bool = False,
-    variants: int | None = None,
+    effort: int | None = None,
     weights: Sequence[float] = EQUAL_WEIGHTS,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -120,7 +120,7 @@ def explore(
         budget=Budget(max_flash, max_ram, max_cycles),
         listed={name: values_of(given) for name, given in knobs.items() if given is not None},
         fixed={name: value for name, value in fixed.items() if value},
-        variants=variants,
+        effort=effort,
     )
     found = sweep.explore(
         [checked_spec(each) for each in (cipher, *others)],

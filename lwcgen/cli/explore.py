@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for name in _BUDGETS:
         add(flag(name), metavar="N", type=number_or_word, help="leave out what takes more")
-    add("--variants", metavar="N", type=int, help="how many to build besides the profiles")
+    add("--effort", metavar="N", type=int, help="build up to N variants besides the profiles")
     add_weights_argument(parser)
     add_csv_argument(parser)
     add("--html", metavar="FILE", type=Path, help="write the report, which works offline")
@@ -129,7 +129,7 @@ def _space(arguments: argparse.Namespace) -> Space:
         budget=Budget(*(given[name] for name in _BUDGETS)),
         listed={k: list(map(number_or_word, _words(given[k]))) for k in SWEPT_KNOBS if given[k]},
         fixed={name: given[name] for name in ("only", "reserve", *_SWITCHES) if given[name]},
-        variants=arguments.variants,
+        effort=arguments.effort,
     )
 
 

@@ -110,7 +110,7 @@ def test_a_script_without_a_main_guard_explores_and_generates_a_point(tmp_path):
     script = """if True:
         import lwcgen
         cipher = lwcgen.load("tiny.lwc", defines={"TURN": 3})
-        (point,) = lwcgen.explore(cipher, arch="avr", profile="size", variants=0).front
+        (point,) = lwcgen.explore(cipher, arch="avr", profile="size", effort=0).front
         made = lwcgen.generate(cipher, **point.options)
         print(point.command, made.flash_bytes == point.flash_bytes)
     """

@@ -11,7 +11,7 @@ from support.sweeps import write_tiny
 
 from lwcgen.cli import main
 
-PLAIN = ["--profile", "balanced", "--variants", "0", "--jobs", "1"]
+PLAIN = ["--profile", "balanced", "--effort", "0", "--jobs", "1"]
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +115,7 @@ def test_a_budget_is_honoured_and_costs_no_point_that_fits(explored):
 
 
 def test_short_ram_brings_the_schedule_on_the_fly(explored):
-    words = ["-D", "ROUNDS=24", "--max-ram", "20", "--profile", "balanced", "--variants", "0"]
+    words = ["-D", "ROUNDS=24", "--max-ram", "20", "--profile", "balanced", "--effort", "0"]
     (point,) = explored("tiny.lwc", "--arch", "avr", *words)["front"]
     assert point["ram_bytes"] <= 20
     assert point["options"]["schedule"] == "on-the-fly"

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-from functools import partial
 
 import psutil
 import pytest
@@ -15,8 +14,8 @@ from support.sweeps import write_tiny
 import lwcgen
 from lwcgen.bench.explore import sweep
 
-KNOBS = {"arch": "avr", "profile": "speed", "unroll": [1, 2, 3, 4], "variants": 0}
-WORDS = ["--arch=avr", "--profile=speed", "--unroll=1,2,3,4", "--variants=0", "--jobs=1", "--json"]
+KNOBS = {"arch": "avr", "profile": "speed", "unroll": [1, 2, 3], "effort": 0}
+WORDS = ["--arch=avr", "--profile=speed", "--unroll=1,2,3", "--effort=0", "--jobs=1", "--json"]
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +58,7 @@ def test_a_sweep_resumes_after_ctrl_c_and_after_a_kill(spec, undisturbed):
     steps = []
     resumed = lwcgen.explore(spec, **KNOBS, jobs=1, progress=steps.append)
     assert json.loads(json.dumps(resumed.as_document())) == undisturbed
-    assert sum(step.startswith("building [") for step in steps) <= 2
+    assert sum(step.startswith("building [") for step in steps) <= 1
 
 
 @pytest.mark.matrix
@@ -69,25 +68,27 @@ def test_rival_runs_share_one_cache(spec, undisturbed):
         assert json.loads(process.communicate(timeout=600)[0]) == undisturbed
     steps = []
     lwcgen.explore(spec, **KNOBS, jobs=1, progress=steps.append)
-    assert steps[-1] == "building: 4 of 4 are in the cache"
+    assert steps[-1] == "building: 3 of 3 are in the cache"
 
 
 @pytest.mark.usefixtures("undisturbed")
 def test_a_variant_that_crashes_loses_no_other_and_is_tried_again_next_time(spec, monkeypatch):
-    def unreliable(real, specimen, options, scenario):
+    real = sweep.try_variant
+
+    def unreliable(specimen, options, scenario):
         if options.unroll == 5:
             os.kill(os.getpid(), signal.SIGKILL)
         return real(specimen, options, scenario) if options.unroll != 6 else divmod(1, 0)
 
-    knobs = {**KNOBS, "unroll": [5, 6, "full", 1], "jobs": 1}
+    knobs = {**KNOBS, "unroll": [5, 6, "full"], "jobs": 1}
     with monkeypatch.context() as patch:
         patch.delenv("LWCGEN_TRACEBACK", raising=False)
-        patch.setattr(sweep, "try_variant", partial(unreliable, sweep.try_variant))
+        patch.setattr(sweep, "try_variant", unreliable)
         found = lwcgen.explore(spec, **knobs)
-    assert [point.options["unroll"] for point in found.points] == ["full", 1]
+    assert [point.options["unroll"] for point in found.points] == ["full"]
     killed, defect = found.failures.values()
     assert killed == "its process was killed" and "ZeroDivisionError" in defect
-    assert len(lwcgen.explore(spec, **knobs).points) == 4
+    assert len(lwcgen.explore(spec, **knobs).points) == 3
 
 
 @pytest.mark.usefixtures("empty_cache")

@@ -26,7 +26,7 @@ def explored(tmp_path_factory):
     """Two specs have one instance name, so their files' names are shown."""
     with chdir(tmp_path_factory.mktemp("specs")):
         specs = [write_tiny(Path(), name) for name in ("tiny.lwc", ODD_NAME)]
-        knobs = {"profile": "speed", "unroll": [1, "full"], "variants": 0, "jobs": 1}
+        knobs = {"profile": "speed", "unroll": [1, "full"], "effort": 0, "jobs": 1}
         return lwcgen.explore(*specs, arch="avr", defines={"ROUNDS": [6, 12]}, **knobs)
 
 
@@ -102,6 +102,7 @@ def test_felics_is_counted_as_our_points_are():
     assert aes(fixed={"only": "encrypt"}) == []
 
 
+@pytest.mark.matrix
 def test_the_sizes_of_the_published_ciphers_are_those_of_their_specs():
     assert {point.instance for point in records.points()} == records.BLOCK_AND_KEY_BYTES.keys()
     for instance, sizes in records.BLOCK_AND_KEY_BYTES.items():
