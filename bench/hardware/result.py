@@ -1,6 +1,6 @@
 """The figures of one core, as text, as JSON and as a row."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
 ICE40 = "iCE40 HX8K"
 
@@ -35,8 +35,8 @@ class HardwareResult:
 
     def as_row(self) -> dict[str, int | float | None]:
         counts = {name: value for name, value in asdict(self).items() if isinstance(value, int)}
-        placed = ("logic_cells", "block_rams", "mhz", "mbps", "mbps_per_logic_cell")
-        return counts | {name: self.ice40 and getattr(self.ice40, name) for name in placed}
+        unplaced = dict.fromkeys(field.name for field in fields(Placement))
+        return counts | (asdict(self.ice40) if self.ice40 else unplaced)
 
     def as_text(self, name: str) -> str:
         memory = f", of which {self.memory_luts:,} are memory" if self.memory_luts else ""

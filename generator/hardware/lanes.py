@@ -40,7 +40,8 @@ def split_into_cells(netlist: Netlist) -> None:
 
 
 def _replace_by_pieces(netlist: Netlist, unit: Unit, groups: list[list[Bit]]) -> list[Unit]:
-    pieces, names = [], {}
+    pieces: list[Unit] = []
+    names: dict[Bit, Bit] = {}
     for group in groups:
         operands = tuple(replace(each, width=len(group)) for each in unit.node.operands)
         node = replace(unit.node, width=len(group), operands=operands)

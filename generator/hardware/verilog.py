@@ -130,7 +130,7 @@ class _Printer:
 
 def _wrapped(lines: Iterable[str], indent: int) -> str:
     """Statements, with long ones broken after a comma, before an operator, or between choices."""
-    text = []
+    text: list[str] = []
     for line in lines:
         margin = " " * indent
         if line.startswith("//"):
