@@ -27,8 +27,8 @@ function logAxis(title, values) {
 }
 
 function draw(place, traces, layout) {
-  const frame = { height: 430, margin: { t: 30, r: 10, b: 50, l: 60 }, hovermode: "closest" };
-  const legend = { orientation: "h", yref: "container", y: 0, yanchor: "bottom" };
+  const frame = { margin: { t: 30, r: 10, b: 50, l: 60 }, hovermode: "closest" };
+  const legend = { orientation: "h", yref: "container", y: 0, yanchor: "bottom", tracegroupgap: 0 };
   const buttons = [["zoom2d", "pan2d", "resetScale2d", "toImage"]];
   const config = { responsive: true, displaylogo: false, modeBarButtons: buttons };
   return Plotly.newPlot(place, traces, { ...frame, legend, ...layout }, config);
@@ -81,7 +81,7 @@ function drawFront(place, size, ciphers, points, published, limit, onClick) {
   const all = [...points, ...published];
   const budget = { type: "line", x0: limit, x1: limit, yref: "paper", y0: 0, y1: 1, line: { color: "#566070", width: 1, dash: "dash" } };
   draw(place, [...behind, ...ours].filter((trace) => trace.x.length), {
-    height: 430 + 6 * ciphers.length,
+    height: 410 + 19 * Math.min(ciphers.length, 14),
     showlegend: true,
     xaxis: logAxis(COSTS[size], all.map((point) => point[size])),
     yaxis: logAxis(COSTS.cycles, all.map((point) => point.cycles)),
@@ -99,7 +99,7 @@ function drawTrend(place, parameter, cost, series) {
   });
   const values = [...new Set(traces.flatMap((trace) => trace.x))];
   const xaxis = axis(parameter, values.length <= 16 ? { tickvals: values } : {});
-  draw(place, traces, { height: 320, showlegend: true, xaxis, yaxis: axis(COSTS[cost], { rangemode: "tozero", tickformat: ",~r" }) });
+  draw(place, traces, { height: 300 + 19 * Math.min(series.size, 10), showlegend: true, xaxis, yaxis: axis(COSTS[cost], { rangemode: "tozero", tickformat: ",~r" }) });
 }
 
 // A bar for each layer of each function, with cycles and bytes side by side.

@@ -65,7 +65,8 @@ class Exploration:
     def unbeaten(self) -> set[str]:
         """The commands of the points that no other cipher's beat either."""
         by_device = _grouped(self.front, lambda point: point.device)
-        return {point.command for points in by_device for point in _front(points)}
+        best = {(point.device, point.costs) for points in by_device for point in _front(points)}
+        return {point.command for point in self.front if (point.device, point.costs) in best}
 
     @property
     def nearest_misses(self) -> list[Point]:
