@@ -80,6 +80,11 @@ def test_both_directions_read_one_table_of_round_constants():
     assert max(table.size for table in tables[0] & tables[1]) >= 48
 
 
+def test_a_state_too_large_for_scratch_stays_in_registers(monkeypatch):
+    monkeypatch.setattr("lwcgen.generator.plan.lanes._MOST_SCRATCH_BYTES", 8)
+    assert plan(dsl.load("twine80")).scratch_bytes == 0
+
+
 @pytest.mark.parametrize("entry", TOYS, ids=lambda entry: entry.name)
 def test_awkward_specs(entry):
     turn = TOYS.index(entry)

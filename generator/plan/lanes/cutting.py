@@ -77,7 +77,7 @@ def _cut_loop(loop: Loop, needed: set[Value], in_registers: set[Value], costs: C
     if not packs_in(head + tail):
         in_registers |= made_by(operations([loop]))
         in_registers.update(value for each in loop.carried for value in (each.value, each.initial))
-    return Rounds(loop.count, list(loop.carried), head, tail, loop.note)
+    return Rounds(loop.count, list(map(replace, loop.carried)), head, tail, loop.note)
 
 
 def _reads(body: list[Statement]) -> set[Value]:
