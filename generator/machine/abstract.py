@@ -13,18 +13,19 @@ from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import operations
 
 _TRUST = 0.6  # in the gains that motifs promise
-_WORK = 16_000  # operations in all functions, times the trials
 _MOST_TRIALS = 20
 _MOST_FAILURES = 5  # in a row
 
 
-def abstract(functions: Sequence[Assembled], target: Target, goal: Goal) -> list[Assembled]:
-    """Each function is allocated just once for a trial, so the results are worth more tries."""
+def abstract(
+    functions: Sequence[Assembled], target: Target, goal: Goal, work: int
+) -> list[Assembled]:
+    """`work` bounds the trials times the operations. A trial allocates each function once."""
     best = list(functions)
     weight = Program([each.body for each in best], target, goal).weight
     refused: set[Hashable] = set()
     length = sum(1 for each in functions for _ in operations(each.function.body))
-    trials, failures = min(_WORK // (length + 1) + 1, _MOST_TRIALS), 0
+    trials, failures = min(work // (length + 1) + 1, _MOST_TRIALS), 0
     while True:
         motifs = find_motifs(_runs(best), target.calls.near.size, target.calls.back.size)
         for motif in _promising(motifs, refused):

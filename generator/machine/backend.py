@@ -21,12 +21,14 @@ from lwcgen.generator.plan.ir import Function, Operation, Role, Table
 # The operations allocated for each function, over all tries.
 _DRAFT_WORK = 300
 _FINAL_WORK = 1800
+_STENCIL_WORK = 16_000  # for all functions together
 
 
 class AssemblyBackend:
     def __init__(self, target: Target, effort: float = 1.0) -> None:
         """With no `effort`, each function is allocated just once."""
         self._draft_work, self._final_work = int(effort * _DRAFT_WORK), int(effort * _FINAL_WORK)
+        self._stencil_work = int(effort * _STENCIL_WORK)
         self._target = target
         self._costs: dict[Hashable, Cost] = {}
         self._polished: dict[Assembled, Assembled] = {}
@@ -85,5 +87,5 @@ class AssemblyBackend:
             plan = with_best_loops(plan, target, goal) if work else plan
             options = selected(plan, target, goal, tries_for(plan, work // 3))
             functions.append(min(options, key=lambda each: shared_weight(each, target)))
-        functions = abstract(functions, target, goal)
+        functions = abstract(functions, target, goal, self._stencil_work)
         return harmonise(functions, target, goal, work // 2)

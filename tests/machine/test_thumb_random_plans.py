@@ -9,9 +9,10 @@ from support.assembly import PREFIX, assert_measures_as_predicted
 from support.plans import GOALS, assert_runs_as_planned, plans, random_memory, random_plan
 
 from lwcgen.generator.backend import Environment
+from lwcgen.generator.machine.backend import AssemblyBackend
 from lwcgen.generator.plan import evaluate
 from lwcgen.generator.plan.ir import Buffer, Role
-from lwcgen.generator.targets import assembly_backend
+from lwcgen.generator.targets import target_for
 from lwcgen.toolchain import simulator
 from lwcgen.toolchain.platforms import platform_for
 
@@ -26,10 +27,14 @@ ENVIRONMENTS = (
 SETTINGS = list(product(CORES, ENVIRONMENTS))
 
 
+def hasty(core, environment):
+    return AssemblyBackend(target_for(core, None, environment), effort=0.2)
+
+
 @settings(max_examples=20, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(plans(32, STATES), st.sampled_from(CORES), st.booleans(), st.sampled_from(GOALS))
 def test_the_emulator_agrees_with_the_evaluator(function, core, aligned, goal):
-    assert_runs_as_planned(assembly_backend(core, None, Environment(aligned)), function, goal)
+    assert_runs_as_planned(hasty(core, Environment(aligned)), function, goal)
 
 
 def assert_runs_unaligned(image, function):
@@ -46,7 +51,7 @@ def assert_runs_unaligned(image, function):
 
 
 def measure(core, environment, seeds, folder):
-    backend, baked = assembly_backend(core, None, environment), environment.baked_keys
+    backend, baked = hasty(core, environment), environment.baked_keys
     functions = [random_plan(seed, 32, STATES[seed % len(STATES)]) for seed in seeds]
     functions = [each for each in functions if each.role is Role.ENCRYPT or not baked]
     assert functions
