@@ -58,7 +58,8 @@ def measure_folders(
     directories: Iterable[Path], settings: Settings, say: Progress, workers: int | None = None
 ) -> Results:
     jobs: Jobs = {}
-    unusable, timed = [], {}
+    timed: dict[str, tuple[Path, Manifest]] = {}
+    unusable = []
     for directory in dict.fromkeys(directories):
         try:
             manifests = {str(directory / each.prefix): each for each in find_manifests(directory)}

@@ -149,11 +149,10 @@ class Shortlist:
 
     def _may_fit(self, corner: Options, surveys: Mapping[Options, Survey]) -> bool:
         """The size profile shares code in ways that no draft foresees."""
-        return (prospects := self._prospects(corner, surveys)) == [] or any(
-            self._budget.excess(each.flash // (1 + (corner.profile == "size")), *each.costs[1:])
-            <= 1
-            for each in prospects
-        )
+        shrinkage = 2 if corner.profile == "size" else 1
+        prospects = self._prospects(corner, surveys)
+        excesses = (self._budget.excess(p.flash // shrinkage, p.ram, p.cycles) for p in prospects)
+        return min(excesses, default=0) <= 1
 
 
 def _fittest_profile(candidate: _Candidate) -> str:

@@ -20,7 +20,7 @@ SWEPT_KNOBS = (
     *("profile", "lang", "technique", "table_bits", "tables", "share_tables"),
     *("unroll", "word_width", "schedule", "bus_width"),
 )
-SCENARIO_TITLES = {
+SCENARIO_TITLES: dict[str | int, str] = {
     "core": f"the core functions; cycles are for the schedules and {MESSAGE_BYTES} bytes each way",
     **{number: f"scenario {number}: {title}" for number, title in enumerate(TITLES)},
 }
@@ -91,7 +91,7 @@ class Space:
         if self.scenario == 2:
             given["key"] = bytes(number % 256 for number in range(key_bytes))
         listed = {"profile": PROFILES, **self.listed, "bus_width": [None]}
-        return [Options(*target, **given, **each) for each in _combinations(listed)]
+        return [Options(target.arch, target.mcu, **given, **each) for each in _combinations(listed)]
 
     def _cores(self) -> Iterator[Options]:
         listed = {name: self.listed[name] for name in _HARDWARE_KNOBS if name in self.listed}

@@ -14,7 +14,7 @@ _CORE_HEADS = ("cycles", "LUTs", "flip-flops")
 
 
 def as_text(exploration: Exploration) -> str:
-    parts = []
+    parts: list[str] = []
     for device in dict.fromkeys(point.device for point in exploration.points):
         parts += _device(exploration, device)
     if len(ranks := exploration.ranking(exploration.weights)) > 1:

@@ -100,7 +100,7 @@ class _Surveyor:
             unrollings = {"speed": _UNROLLINGS, "balanced": (), "size": (1,)}[options.profile]
             yield from (planned._replace(pins={**pins, "unroll": each}) for each in unrollings)
         has_lanes = planned.recipe.technique is not Technique.SLICED
-        if options.profile == "size" and options.technique is options.unroll is None and has_lanes:
+        if options.profile == "size" and not (options.technique or options.unroll) and has_lanes:
             yield planned._replace(pins={**pins, "technique": "compact"})
         if options.profile != "size" and options.tables is None and "table_bits" in pins:
             pins = {**pins, "tables": "ram"}

@@ -21,7 +21,7 @@ def flags_of(cflags: str | Sequence[str]) -> tuple[str, ...]:
 def values_of(given: Value | Iterable[Value]) -> Sequence[Value]:
     """One value or several. A range stays a range, since it may be too long to list."""
     if isinstance(given, str) or not isinstance(given, Iterable):
-        return [given]  # type: ignore[list-item]
+        return [given]
     return given if isinstance(given, Sequence) else list(given)
 
 

@@ -6,7 +6,7 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lwcgen.cli import output
 from lwcgen.cli.arguments import number_or_word, print_warnings
@@ -121,7 +121,7 @@ def _complain(exploration: Exploration) -> int:
 def _space(arguments: argparse.Namespace) -> Space:
     from lwcgen.bench.explore.space import SWEPT_KNOBS, Budget, Space
 
-    given = vars(arguments) | {"reserve": ",".join(arguments.reserve or ())}
+    given: dict[str, Any] = vars(arguments) | {"reserve": ",".join(arguments.reserve or ())}
     return Space(
         arches=_words(arguments.arch),
         mcus=[name.lower() for name in _words(arguments.mcu)],
@@ -138,8 +138,9 @@ def _ciphers(arguments: argparse.Namespace) -> Iterator[Cipher]:
 
     if arguments.instance and len(arguments.specs) > 1:
         raise UsageError("--instance goes with one SPEC; a bundled instance can be a SPEC itself")
+    instances: list[str | None] = [*_words(arguments.instance)]
     for spec in arguments.specs:
-        for instance in _words(arguments.instance) or [None]:
+        for instance in instances or [None]:
             cipher = load(spec, instance)
             print_warnings(cipher)
             yield cipher

@@ -70,7 +70,7 @@ def test_the_front_is_what_nothing_beats_among_a_pruned_sweep(explored):
     for point in measured:
         betters = [each for each in front if all(map(le, costs(each), costs(point)))]
         assert betters == [point] if point in front else betters
-    for knob, value in (("lang", "c"), ("schedule", "on-the-fly"), ("unroll", 2)):
+    for knob, value in (("lang", "c"), ("schedule", "on-the-fly"), ("technique", "words")):
         assert any(point["options"].get(knob) == value for point in measured), knob
 
 
