@@ -61,12 +61,13 @@ def _block(body: list[Statement], reads: Counter[Value]) -> list[Statement]:
 
 
 def _tree(root: Operation, makers: dict[Value, Operation], links: set[Value]) -> list[Operation]:
-    leaves, pending = [], list(root.operands)
+    leaves: list[Value] = []
+    pending = list(root.operands)
     while pending:
         if (value := pending.pop()) in links:
             pending += makers[value].operands
         else:
-            leaves.append(value)
+            leaves.insert(0, value)
 
     def lateness(value: Value) -> int:
         """The steps from the nearest sum, so that keys and the lowest indices come first."""
@@ -75,7 +76,7 @@ def _tree(root: Operation, makers: dict[Value, Operation], links: set[Value]) ->
             return 0
         return 1 + max(map(lateness, maker.operands), default=-1)
 
-    queue, tree = deque(sorted(leaves[::-1], key=lateness)), []
+    queue, tree = deque(sorted(leaves, key=lateness)), []
     while len(queue) > 1:
         operands = queue.popleft(), queue.popleft()
         results = (Value(),) if queue else root.results
