@@ -100,7 +100,7 @@ def test_a_baked_key_must_be_given_and_is_never_shown(tmp_path, verify):
 def test_every_library_of_a_folder_is_checked_and_a_changed_spec_is_noted(tmp_path, verify):
     spec = write_toy(tmp_path)
     emit(tmp_path / "out", spec, prefix="one", arch="portable", only="decrypt")
-    emit(tmp_path / "out", spec, prefix="two", arch="x86-64", only="encrypt")
+    emit(tmp_path / "out", spec, prefix="two", arch="x86-64", only="encrypt", technique="words")
     spec.write_text(TOY.replace("<<< 5", "<<< 6"))
     status, text = verify(tmp_path / "out", "--cflags=-O1")
     assert status == 0

@@ -4,7 +4,6 @@ import json
 import random
 import re
 import shutil
-from collections import Counter
 
 import pytest
 from support.emitted import TOY, emit, write_toy
@@ -149,7 +148,10 @@ def test_swapped_registers(mutant, arch):
 @by_default("avr", "cortex-m3")
 def test_a_loop_that_stops_one_pass_short(mutant, arch):
     def change(code):
-        step = re.search(r" +(?:dec|subs|rra(?=.*\n +jne)) +(r\d+)(, r\d+, #1|, #1)?\n", code)
+        step = re.search(
+            r" +(?:dec|subs|rra(?=.*\n +jne)|rla\.b(?=(?:.*\n){1,4} +jne)) +(r\d+)(, r\d+, #1|, #1)?\n",
+            code,
+        )
         start = rf".*\n +(?:ldi|movs?)\S* +(?:{step[1]}, #?\d\w*|#\w+, {step[1]})\n"
         end = re.match(start, code[: step.start()], re.DOTALL).end()
         return code[:end] + step[0] + code[end:]
@@ -226,7 +228,7 @@ def test_a_write_past_the_block_that_puts_the_same_byte_back(mutant, arch):
 @by_default("cortex-m3")
 def test_a_write_to_the_round_keys(mutant, arch):
     lines = for_arch(
-        arch, "movw r30, r22\nld r0, Z\nst Z, r0", "bis #0, 0(r13)", "ldr r2, [r1]\nstr r2, [r1]"
+        arch, "movw r30, r22\nld r0, Z\nst Z, r0", "bis #0, 0(r13)", "ldrb r2, [r1]\nstrb r2, [r1]"
     )
     assert_refuted(mutant(arch, at_entry(lines)), "writes to the expanded key, which is const")
 
@@ -319,5 +321,4 @@ def test_no_random_mutant_that_goes_wrong_is_proved(mutant, arch, count, monkeyp
         proof, behaves = proof_of(mutant(arch, change), compare=4)
         assert behaves or proof.verdict is not Verdict.PROVED, seed
         verdicts.append(proof.verdict)
-    print(Counter(verdict.name for verdict in verdicts))
     assert verdicts.count(Verdict.COUNTEREXAMPLE) > count // 3
