@@ -722,14 +722,6 @@ present80_encrypt:
     ld    r18, X+               /* key */
     eor   r25, r18
     movw  r18, r20
-    lsr   r18
-    lsr   r18
-    eor   r18, r1
-    andi  r18, 0x33
-    eor   r1, r18
-    lsl   r18
-    lsl   r18
-    eor   r20, r18
     lsr   r19
     lsr   r19
     eor   r19, r0
@@ -738,6 +730,14 @@ present80_encrypt:
     lsl   r19
     lsl   r19
     eor   r21, r19
+    lsr   r18
+    lsr   r18
+    eor   r18, r1
+    andi  r18, 0x33
+    eor   r1, r18
+    lsl   r18
+    lsl   r18
+    eor   r20, r18
     mov   r18, r20
     lsr   r18
     eor   r18, r21
@@ -755,15 +755,6 @@ present80_encrypt:
     /* S as a circuit, on group 0 of the cells */
     eor   r1, r21
     /* 33: state = P(S(state ^ rk[r])) */
-    mov   r18, r24
-    lsr   r18
-    lsr   r18
-    eor   r18, r16
-    andi  r18, 0x33
-    eor   r16, r18
-    lsl   r18
-    lsl   r18
-    eor   r24, r18
     mov   r18, r22
     lsr   r18
     lsr   r18
@@ -773,6 +764,15 @@ present80_encrypt:
     lsl   r18
     lsl   r18
     eor   r22, r18
+    mov   r18, r24
+    lsr   r18
+    lsr   r18
+    eor   r18, r16
+    andi  r18, 0x33
+    eor   r16, r18
+    lsl   r18
+    lsl   r18
+    eor   r24, r18
     mov   r18, r24
     lsr   r18
     eor   r18, r22
@@ -2115,7 +2115,7 @@ present80_decrypt:
     ret
     .size present80_decrypt, . - present80_decrypt
 
-/* Empty. Its alignment keeps the sections that follow within one 64 KB of flash. */
+/* Empty. Its alignment keeps the sections that follow within one window of flash. */
     .section .progmem.data.present80_bank_1, "a", @progbits
     .balign 512
     .type present80_bank_1, @object

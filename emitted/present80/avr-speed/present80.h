@@ -6,8 +6,9 @@
  * This is present80 for atmega128, in assembly. The code is yours, to use under any licence.
  *
  * Building
- *     Compile the .S and .c files beside this one, with no flag but the CPU's. With --gc-sections,
- *     only what you call is linked. Every function is re-entrant, and writes no static memory.
+ *     Compile the .S and .c files beside this one, with no flag but the CPU's (-mmcu=atmega128).
+ *     With --gc-sections, only what you call is linked. Every function is re-entrant, and writes
+ *     no static memory.
  *
  * Byte order
  *     Bytes are in memory order, as in the spec's tests. For example:
@@ -19,10 +20,18 @@
  *     Every buffer of bytes may lie at any address. Data is changed in place, and no two arguments
  *     of a call may overlap.
  *
+ * Interrupts
+ *     They may come at any instruction, and the interrupt flag is left as it was. So is RAMPZ; a
+ *     handler that changes it must restore it, as GCC's do.
+ *
  * Timing
  *     No branch depends on the key or the data. Tables are indexed by the key and the data, so
  *     time is constant only where memory has no cache or flash accelerator. Nothing here guards
  *     against power analysis or faults.
+ *
+ * Secrets
+ *     A call may leave secrets in registers and in the dead stack; --scrub would clear them. Clear
+ *     the buffers that you own with present80_wipe.
  *
  * Cost
  *                                   cycles  stack
@@ -40,8 +49,8 @@
  *     word width: 8
  *     schedule: stored, shared by both directions
  */
-#ifndef PRESENT80_H
-#define PRESENT80_H
+#ifndef LWCGEN_present80_H
+#define LWCGEN_present80_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -53,20 +53,21 @@ void present80_cbc_encrypt(uint8_t *data, size_t blocks, uint8_t *iv, const pres
 SECTION(".text.present80_cbc_decrypt")
 void present80_cbc_decrypt(uint8_t *data, size_t blocks, uint8_t *iv, const present80_decrypt_keys *keys)
 {
-    union { uint8_t bytes[PRESENT80_BLOCK_BYTES]; uint8_t alignment; } block;
+    union { uint8_t bytes[PRESENT80_BLOCK_BYTES]; uint8_t alignment; } space;
+    uint8_t *block = space.bytes;
 
     for (; blocks != 0; blocks--) {
-        const uint8_t *decrypted = block.bytes;
+        const uint8_t *decrypted = block;
         uint8_t *previous = iv;
 
-        present80_copy_block(block.bytes, data);
-        present80_decrypt(block.bytes, keys);
+        present80_copy_block(block, data);
+        present80_decrypt(block, keys);
         do {
             uint8_t encrypted = *data;
 
             *data++ = *decrypted++ ^ *previous;
             *previous++ = encrypted;
-        } while (decrypted != block.bytes + PRESENT80_BLOCK_BYTES);
+        } while (decrypted != block + PRESENT80_BLOCK_BYTES);
     }
 }
 

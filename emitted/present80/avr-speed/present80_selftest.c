@@ -74,7 +74,9 @@ static int present80_vector_differs(const uint8_t *block, size_t at)
     size_t i;
 
     for (i = 0; i < PRESENT80_BLOCK_BYTES; i++) {
-        difference |= block[i] ^ present80_vector_byte(at + i);
+        uint8_t expected = present80_vector_byte(at + i);
+
+        difference |= block[i] ^ expected;
     }
     return difference;
 }
@@ -82,9 +84,11 @@ static int present80_vector_differs(const uint8_t *block, size_t at)
 SECTION(".text.present80_selftest")
 int present80_selftest(void)
 {
-    union { uint8_t bytes[PRESENT80_BLOCK_BYTES]; uint8_t alignment; } block;
-    union { uint8_t bytes[PRESENT80_KEY_BYTES]; uint8_t alignment; } key;
-    union { present80_keys encrypt; present80_decrypt_keys decrypt; } keys;
+    union { uint8_t bytes[PRESENT80_BLOCK_BYTES]; uint8_t alignment; } block_space;
+    union { uint8_t bytes[PRESENT80_KEY_BYTES]; uint8_t alignment; } key_space;
+    union { present80_keys encrypt; present80_decrypt_keys decrypt; } keys_space, *keys = &keys_space;
+    uint8_t *key = key_space.bytes;
+    uint8_t *block = block_space.bytes;
     int failed = 0;
     size_t at = 0;
 
@@ -92,15 +96,15 @@ int present80_selftest(void)
         size_t plain = at + PRESENT80_KEY_BYTES;
         size_t cipher = plain + PRESENT80_BLOCK_BYTES;
 
-        present80_vector_load(key.bytes, at, PRESENT80_KEY_BYTES);
-        present80_vector_load(block.bytes, plain, PRESENT80_BLOCK_BYTES);
-        present80_encrypt_schedule(key.bytes, &keys.encrypt);
-        present80_encrypt(block.bytes, &keys.encrypt);
-        failed |= present80_vector_differs(block.bytes, cipher);
-        present80_vector_load(block.bytes, cipher, PRESENT80_BLOCK_BYTES);
-        present80_decrypt_schedule(key.bytes, &keys.decrypt);
-        present80_decrypt(block.bytes, &keys.decrypt);
-        failed |= present80_vector_differs(block.bytes, plain);
+        present80_vector_load(key, at, PRESENT80_KEY_BYTES);
+        present80_vector_load(block, plain, PRESENT80_BLOCK_BYTES);
+        present80_encrypt_schedule(key, &keys->encrypt);
+        present80_encrypt(block, &keys->encrypt);
+        failed |= present80_vector_differs(block, cipher);
+        present80_vector_load(block, cipher, PRESENT80_BLOCK_BYTES);
+        present80_decrypt_schedule(key, &keys->decrypt);
+        present80_decrypt(block, &keys->decrypt);
+        failed |= present80_vector_differs(block, plain);
         at = cipher + PRESENT80_BLOCK_BYTES;
     }
     return failed != 0;

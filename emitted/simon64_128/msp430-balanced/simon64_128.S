@@ -24,7 +24,6 @@ simon64_128_decrypt_schedule:
     push  r8
     push  r7
     push  r6
-    /* lay out a round key and store it */
     mov   #0x0007, r15
 .Lsimon64_128_encrypt_schedule_1: /* 7 passes */
     /* r12 = key pointer, r13 = keys pointer, r15 = passes left */
@@ -43,7 +42,6 @@ simon64_128_decrypt_schedule:
     mov.b @r12+, r11
     swpb  r11
     bis   r11, r15              /* k[3].1 */
-    /* on to the next bit */
     mov   #0x35db, r12
     mov   #0xfffc, r11
     mov   #0x0012, r10
@@ -106,7 +104,7 @@ simon64_128_decrypt_schedule:
     .size simon64_128_encrypt_schedule, . - simon64_128_encrypt_schedule
     .size simon64_128_decrypt_schedule, . - simon64_128_decrypt_schedule
 
-/* Takes block in r12 and keys in r13. 1261 cycles, 14 bytes of stack. */
+/* Takes block in r12 and keys in r13. 1263 cycles, 14 bytes of stack. */
     .section .text.simon64_128_encrypt, "ax", @progbits
     .balign 2
     .global simon64_128_encrypt
@@ -135,7 +133,6 @@ simon64_128_encrypt:
     mov.b @r12+, r9
     swpb  r9
     bis   r9, r10               /* x.1 */
-    /* 43: x, y = y ^ f(x) ^ rk[i], x */
     mov   #0x0016, r9
 .Lsimon64_128_encrypt_1: /* 22 passes */
     /* r11 r15 = x.0, r10 r14 = x.1, r13 = keys pointer, r9 = passes left, r12 = block pointer */
@@ -196,29 +193,10 @@ simon64_128_encrypt:
     dec   r9
     jne   .Lsimon64_128_encrypt_1
     /* store the block */
-    mov.b r15, -8(r12)
-    swpb  r15
-    mov.b r15, -7(r12)
-    mov.b r14, -6(r12)
-    swpb  r14
-    mov.b r14, -5(r12)
-    mov.b r11, -4(r12)
-    swpb  r11
-    mov.b r11, -3(r12)
-    mov.b r10, -2(r12)
-    swpb  r10
-    mov.b r10, -1(r12)
-    /* return */
-    pop   r5
-    pop   r6
-    pop   r7
-    pop   r8
-    pop   r9
-    pop   r10
-    ret
+    jmp   simon64_128_shared_1
     .size simon64_128_encrypt, . - simon64_128_encrypt
 
-/* Takes block in r12 and keys in r13. 1307 cycles, 14 bytes of stack. */
+/* Takes block in r12 and keys in r13. 1309 cycles, 14 bytes of stack. */
     .section .text.simon64_128_decrypt, "ax", @progbits
     .balign 2
     .global simon64_128_decrypt
@@ -248,7 +226,6 @@ simon64_128_decrypt:
     swpb  r9
     bis   r9, r10               /* x.1 */
     add   #0x00ac, r13          /* keys pointer */
-    /* 43: x, y = y ^ f(x) ^ rk[i], x */
     mov   #0x0016, r9
 .Lsimon64_128_decrypt_1: /* 22 passes */
     /* r11 r15 = x.0, r13 = keys pointer, r10 r14 = x.1, r9 = passes left, r12 = block pointer */
@@ -304,6 +281,15 @@ simon64_128_decrypt:
     dec   r9
     jne   .Lsimon64_128_decrypt_1
     /* store the block */
+    jmp   simon64_128_shared_1
+    .size simon64_128_decrypt, . - simon64_128_decrypt
+
+/* Serves several places. Its comments are those of the first. */
+    .section .text.simon64_128_shared_1, "ax", @progbits
+    .balign 2
+    .type simon64_128_shared_1, @function
+simon64_128_shared_1:
+    /* store the block */
     mov.b r15, -8(r12)
     swpb  r15
     mov.b r15, -7(r12)
@@ -324,4 +310,4 @@ simon64_128_decrypt:
     pop   r9
     pop   r10
     ret
-    .size simon64_128_decrypt, . - simon64_128_decrypt
+    .size simon64_128_shared_1, . - simon64_128_shared_1

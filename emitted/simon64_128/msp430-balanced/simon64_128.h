@@ -6,8 +6,9 @@
  * This is simon64_128 for msp430f1611, in assembly. The code is yours, to use under any licence.
  *
  * Building
- *     Compile the .S and .c files beside this one, with no flag but the CPU's. With --gc-sections,
- *     only what you call is linked. Every function is re-entrant, and writes no static memory.
+ *     Compile the .S and .c files beside this one, with no flag but the CPU's (-mmcu=msp430f1611).
+ *     With --gc-sections, only what you call is linked. Every function is re-entrant, and writes
+ *     no static memory.
  *
  * Byte order
  *     Bytes are in memory order, as in the spec's tests. For example:
@@ -19,18 +20,25 @@
  *     Every buffer of bytes may lie at any address. Data is changed in place, and no two arguments
  *     of a call may overlap.
  *
+ * Interrupts
+ *     They may come at any instruction, and the interrupt flag is left as it was.
+ *
  * Timing
  *     No branch depends on the key or the data. Nor does any address. Nothing here guards against
  *     power analysis or faults.
+ *
+ * Secrets
+ *     A call may leave secrets in registers and in the dead stack; --scrub would clear them. Clear
+ *     the buffers that you own with simon64_128_wipe.
  *
  * Cost
  *                                     cycles  stack
  *     simon64_128_encrypt_schedule     2,108     12
  *     simon64_128_decrypt_schedule     2,108     12
- *     simon64_128_encrypt              1,261     14
- *     simon64_128_decrypt              1,307     14
+ *     simon64_128_encrypt              1,263     14
+ *     simon64_128_decrypt              1,309     14
  *     Cycles run from the first instruction through the return, with no wait states. These
- *     functions and their tables take 560 bytes of flash, and 190 of RAM for the expanded key,
+ *     functions and their tables take 510 bytes of flash, and 190 of RAM for the expanded key,
  *     static data and stack.
  *
  * Choices
@@ -39,8 +47,8 @@
  *     word width: 16
  *     schedule: stored, shared by both directions
  */
-#ifndef SIMON64_128_H
-#define SIMON64_128_H
+#ifndef LWCGEN_simon64_128_H
+#define LWCGEN_simon64_128_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -53,20 +53,21 @@ void simon64_128_cbc_encrypt(uint8_t *data, size_t blocks, uint8_t *iv, const si
 SECTION(".text.simon64_128_cbc_decrypt")
 void simon64_128_cbc_decrypt(uint8_t *data, size_t blocks, uint8_t *iv, const simon64_128_decrypt_keys *keys)
 {
-    union { uint8_t bytes[SIMON64_128_BLOCK_BYTES]; uint8_t alignment; } block;
+    union { uint8_t bytes[SIMON64_128_BLOCK_BYTES]; uint8_t alignment; } space;
+    uint8_t *block = space.bytes;
 
     for (; blocks != 0; blocks--) {
-        const uint8_t *decrypted = block.bytes;
+        const uint8_t *decrypted = block;
         uint8_t *previous = iv;
 
-        simon64_128_copy_block(block.bytes, data);
-        simon64_128_decrypt(block.bytes, keys);
+        simon64_128_copy_block(block, data);
+        simon64_128_decrypt(block, keys);
         do {
             uint8_t encrypted = *data;
 
             *data++ = *decrypted++ ^ *previous;
             *previous++ = encrypted;
-        } while (decrypted != block.bytes + SIMON64_128_BLOCK_BYTES);
+        } while (decrypted != block + SIMON64_128_BLOCK_BYTES);
     }
 }
 

@@ -69,7 +69,9 @@ static int simon64_128_vector_differs(const uint8_t *block, size_t at)
     size_t i;
 
     for (i = 0; i < SIMON64_128_BLOCK_BYTES; i++) {
-        difference |= block[i] ^ simon64_128_vector_byte(at + i);
+        uint8_t expected = simon64_128_vector_byte(at + i);
+
+        difference |= block[i] ^ expected;
     }
     return difference;
 }
@@ -77,9 +79,11 @@ static int simon64_128_vector_differs(const uint8_t *block, size_t at)
 SECTION(".text.simon64_128_selftest")
 int simon64_128_selftest(void)
 {
-    union { uint8_t bytes[SIMON64_128_BLOCK_BYTES]; uint8_t alignment; } block;
-    union { uint8_t bytes[SIMON64_128_KEY_BYTES]; uint8_t alignment; } key;
-    union { simon64_128_keys encrypt; simon64_128_decrypt_keys decrypt; } keys;
+    union { uint8_t bytes[SIMON64_128_BLOCK_BYTES]; uint8_t alignment; } block_space;
+    union { uint8_t bytes[SIMON64_128_KEY_BYTES]; uint8_t alignment; } key_space;
+    union { simon64_128_keys encrypt; simon64_128_decrypt_keys decrypt; } keys_space, *keys = &keys_space;
+    uint8_t *key = key_space.bytes;
+    uint8_t *block = block_space.bytes;
     int failed = 0;
     size_t at = 0;
 
@@ -87,15 +91,15 @@ int simon64_128_selftest(void)
         size_t plain = at + SIMON64_128_KEY_BYTES;
         size_t cipher = plain + SIMON64_128_BLOCK_BYTES;
 
-        simon64_128_vector_load(key.bytes, at, SIMON64_128_KEY_BYTES);
-        simon64_128_vector_load(block.bytes, plain, SIMON64_128_BLOCK_BYTES);
-        simon64_128_encrypt_schedule(key.bytes, &keys.encrypt);
-        simon64_128_encrypt(block.bytes, &keys.encrypt);
-        failed |= simon64_128_vector_differs(block.bytes, cipher);
-        simon64_128_vector_load(block.bytes, cipher, SIMON64_128_BLOCK_BYTES);
-        simon64_128_decrypt_schedule(key.bytes, &keys.decrypt);
-        simon64_128_decrypt(block.bytes, &keys.decrypt);
-        failed |= simon64_128_vector_differs(block.bytes, plain);
+        simon64_128_vector_load(key, at, SIMON64_128_KEY_BYTES);
+        simon64_128_vector_load(block, plain, SIMON64_128_BLOCK_BYTES);
+        simon64_128_encrypt_schedule(key, &keys->encrypt);
+        simon64_128_encrypt(block, &keys->encrypt);
+        failed |= simon64_128_vector_differs(block, cipher);
+        simon64_128_vector_load(block, cipher, SIMON64_128_BLOCK_BYTES);
+        simon64_128_decrypt_schedule(key, &keys->decrypt);
+        simon64_128_decrypt(block, &keys->decrypt);
+        failed |= simon64_128_vector_differs(block, plain);
         at = cipher + SIMON64_128_BLOCK_BYTES;
     }
     return failed != 0;

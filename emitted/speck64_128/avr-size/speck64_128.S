@@ -15,7 +15,7 @@
 #error "This file is for another CPU. Generate it again with the right --arch and --mcu."
 #endif
 
-/* Takes key in r25:r24 and keys in r23:r22. 1775 cycles, 12 bytes of stack. */
+/* Takes key in r25:r24 and keys in r23:r22. 1800 cycles, 11 bytes of stack. */
     .section .text.speck64_128_encrypt_schedule, "ax", @progbits
     .balign 2
     .global speck64_128_encrypt_schedule
@@ -30,130 +30,120 @@ speck64_128_decrypt_schedule:
     push  r12
     push  r10
     push  r8
-    push  r15
-    push  r11
+    push  r28
     /* load the key */
     movw  r26, r24              /* key pointer */
     ld    r24, X+               /* k.0 */
     ld    r25, X+               /* k.1 */
-    ld    r18, X+               /* k.2 */
-    ld    r19, X+               /* k.3 */
-    ld    r30, X+               /* l[0].0 */
-    ld    r21, X+               /* l[0].1 */
-    ld    r31, X+               /* l[0].2 */
-    ld    r20, X+               /* l[0].3 */
-    ld    r16, X+               /* l[1].0 */
-    ld    r15, X+               /* l[1].1 */
-    ld    r17, X+               /* l[1].2 */
-    ld    r14, X+               /* l[1].3 */
-    ld    r0, X+                /* l[2].0 */
-    ld    r11, X+               /* l[2].1 */
+    ld    r19, X+               /* k.2 */
+    ld    r18, X+               /* k.3 */
+    ld    r0, X+                /* l[0].0 */
+    ld    r20, X+               /* l[0].1 */
+    ld    r21, X+               /* l[0].2 */
+    ld    r28, X+               /* l[0].3 */
+    ld    r30, X+               /* l[1].0 */
+    ld    r31, X+               /* l[1].1 */
+    ld    r16, X+               /* l[1].2 */
+    ld    r17, X+               /* l[1].3 */
+    ld    r14, X+               /* l[2].0 */
+    ld    r10, X+               /* l[2].1 */
     ld    r12, X+               /* l[2].2 */
-    ld    r10, X                /* l[2].3 */
+    ld    r8, X                 /* l[2].3 */
     movw  r26, r22              /* keys pointer */
-    mov   r22, r1
+    mov   r22, r28              /* l[0].3 */
+    mov   r28, r1
+    mov   r1, r19               /* k.2 */
     rjmp  .Lspeck64_128_encrypt_schedule_2
 .Lspeck64_128_encrypt_schedule_1: /* between passes */
     /* 18: x = ((x >>> ALPHA) + y) ^ k */
-    add   r21, r24
-    adc   r31, r25              /* x.1 */
-    adc   r20, r18              /* x.2 */
-    adc   r30, r19              /* x.3 */
-    eor   r21, r22              /* x.0 */
-    /* 19: return [x, (y <<< BETA) ^ x] */
-    ldi   r23, 0x03
-    mov   r8, r0
-    mov   r0, r21               /* x.0 */
-    mov   r21, r15              /* x.1 */
-    mov   r15, r11              /* x.1 */
-    mov   r11, r31              /* x.1 */
-    mov   r31, r17              /* x.2 */
-    mov   r17, r12              /* x.2 */
-    mov   r12, r20              /* x.2 */
-    mov   r20, r14              /* x.3 */
-    mov   r14, r10              /* x.3 */
-    mov   r10, r30              /* x.3 */
-    mov   r30, r16              /* x.0 */
-    mov   r16, r8               /* x.0 */
-    rcall speck64_128_shared_3
-    eor   r24, r0               /* rk[1].0 */
-    eor   r25, r11              /* rk[1].1 */
-    eor   r18, r12              /* rk[1].2 */
-    eor   r19, r10              /* rk[1].3 */
+    add   r20, r24
+    adc   r21, r25              /* x.1 */
+    adc   r22, r1               /* x.2 */
+    adc   r0, r18               /* x.3 */
+    eor   r20, r28              /* x.0 */
+    rcall speck64_128_shared_2
     /* count on */
-    inc   r22                   /* constants */
+    inc   r28                   /* constants */
+    mov   r19, r20
+    mov   r20, r31              /* x.1 */
+    mov   r31, r10              /* x.1 */
+    mov   r10, r21              /* x.1 */
+    mov   r21, r16              /* x.2 */
+    mov   r16, r12              /* x.2 */
+    mov   r12, r22              /* x.2 */
+    mov   r22, r17              /* x.3 */
+    mov   r17, r8               /* x.3 */
+    mov   r8, r0                /* x.3 */
+    mov   r0, r30               /* x.0 */
+    mov   r30, r14              /* x.0 */
+    mov   r14, r19              /* x.0 */
 .Lspeck64_128_encrypt_schedule_2: /* 27 passes */
-    /* r24 = rk[1].0, r26 r27 = keys pointer, r25 = rk[1].1, r18 = rk[1].2, r19 = rk[1].3, r22 */
-    /* = constants, r21 r15 r11 = x.1, r31 r17 r12 = x.2, r20 r14 r10 = x.3, r30 r16 r0 = x.0 */
+    /* r24 = rk[1].0, r26 r27 = keys pointer, r25 = rk[1].1, r1 = rk[1].2, r18 = rk[1].3, r28 = */
+    /* constants, r20 r31 r10 = x.1, r21 r16 r12 = x.2, r22 r17 r8 = x.3, r0 r30 r14 = x.0 */
     /* lay out a round key and store it */
     st    X+, r24
     st    X+, r25
+    st    X+, r1
     st    X+, r18
-    st    X+, r19
-    cpi   r22, 26               /* constants */
+    cpi   r28, 26               /* constants */
     brne  .Lspeck64_128_encrypt_schedule_1
     /* return */
-    pop   r11
-    pop   r15
+    pop   r28
     pop   r8
     pop   r10
     pop   r12
     pop   r14
+    pop   r17
     rjmp  speck64_128_shared_1
     .size speck64_128_encrypt_schedule, . - speck64_128_encrypt_schedule
     .size speck64_128_decrypt_schedule, . - speck64_128_decrypt_schedule
 
-/* Takes block in r25:r24 and keys in r23:r22. 1547 cycles, 6 bytes of stack. */
+/* Takes block in r25:r24 and keys in r23:r22. 1572 cycles, 5 bytes of stack. */
     .section .text.speck64_128_encrypt, "ax", @progbits
     .balign 2
     .global speck64_128_encrypt
     .type speck64_128_encrypt, @function
 speck64_128_encrypt:
     push  r16
-    push  r17
     /* load the block */
-    rcall speck64_128_shared_2
-    ldd   r16, Z+7              /* x.3 */
+    rcall speck64_128_shared_3
+    ldd   r21, Z+5              /* x.1 */
+    ldd   r20, Z+6              /* x.2 */
+    ldd   r0, Z+7               /* x.3 */
+    ldi   r16, 0x1b
     movw  r26, r22              /* keys pointer */
-    /* 19: return [x, (y <<< BETA) ^ x] */
-    ldi   r22, 0x1b
+    mov   r22, r20              /* x.2 */
 .Lspeck64_128_encrypt_1: /* 27 passes */
-    /* r21 = x.1, r24 = y.0, r0 = x.2, r25 = y.1, r16 = x.3, r18 = y.2, r20 = x.0, r19 = y.3, */
-    /* r26 r27 = keys pointer, r22 = passes left, r30 r31 = block pointer */
+    /* r21 = x.1, r24 = y.0, r22 = x.2, r25 = y.1, r0 = x.3, r1 = y.2, r19 = x.0, r18 = y.3, */
+    /* r26 r27 = keys pointer, r16 = passes left, r30 r31 = block pointer */
     /* 18: x = ((x >>> ALPHA) + y) ^ k */
     add   r21, r24
-    adc   r0, r25
-    adc   r16, r18
-    adc   r20, r19
-    ld    r17, X+               /* key */
-    eor   r17, r21              /* x.0 */
+    adc   r22, r25
+    adc   r0, r1
+    adc   r19, r18
+    ld    r20, X+               /* key */
+    eor   r20, r21              /* x.0 */
     ld    r21, X+               /* key */
-    eor   r21, r0               /* x.1 */
+    eor   r21, r22              /* x.1 */
+    ld    r22, X+               /* key */
+    eor   r22, r0               /* x.2 */
     ld    r0, X+                /* key */
-    eor   r0, r16               /* x.2 */
-    ld    r16, X+               /* key */
-    eor   r16, r20              /* x.3 */
-    /* 19: return [x, (y <<< BETA) ^ x] */
-    ldi   r23, 0x03
-    rcall speck64_128_shared_3
-    eor   r24, r17              /* y.0 */
-    eor   r25, r21              /* y.1 */
-    eor   r18, r0               /* y.2 */
-    eor   r19, r16              /* y.3 */
-    dec   r22
-    mov   r20, r17              /* x.0 */
+    eor   r0, r19               /* x.3 */
+    rcall speck64_128_shared_2
+    dec   r16
+    mov   r19, r20              /* x.0 */
     brne  .Lspeck64_128_encrypt_1
     /* store the block */
     rcall speck64_128_shared_4
-    std   Z+4, r17              /* x.0 */
+    std   Z+4, r20              /* x.0 */
     std   Z+5, r21              /* x.1 */
-    std   Z+6, r0               /* x.2 */
-    std   Z+7, r16              /* x.3 */
+    std   Z+6, r22              /* x.2 */
+    std   Z+7, r0               /* x.3 */
     /* return */
     rjmp  speck64_128_shared_1
     .size speck64_128_encrypt, . - speck64_128_encrypt
 
-/* Takes block in r25:r24 and keys in r23:r22. 1436 cycles, 5 bytes of stack. */
+/* Takes block in r25:r24 and keys in r23:r22. 1438 cycles, 5 bytes of stack. */
     .section .text.speck64_128_decrypt, "ax", @progbits
     .balign 2
     .global speck64_128_decrypt
@@ -161,60 +151,59 @@ speck64_128_encrypt:
 speck64_128_decrypt:
     push  r16
     /* load the block */
-    rcall speck64_128_shared_2
-    ldd   r1, Z+7               /* x.3 */
+    rcall speck64_128_shared_3
+    ldd   r20, Z+5              /* x.1 */
+    ldd   r21, Z+6              /* x.2 */
+    ldd   r0, Z+7               /* x.3 */
     movw  r26, r22              /* keys pointer */
     subi  r26, 0x94
     sbci  r27, 0xff
-    /* 18: x = ((x >>> ALPHA) + y) ^ k */
     ldi   r22, 0x1b
 .Lspeck64_128_decrypt_1: /* 27 passes */
-    /* r24 = y.0, r20 = x.0, r25 = y.1, r21 = x.1, r18 = y.2, r0 = x.2, r19 = y.3, r1 = x.3, */
+    /* r24 = y.0, r19 = x.0, r25 = y.1, r20 = x.1, r1 = y.2, r21 = x.2, r18 = y.3, r0 = x.3, */
     /* r26 r27 = keys pointer, r22 = passes left, r30 r31 = block pointer */
     /* 19: return [x, (y <<< BETA) ^ x] */
-    eor   r24, r20
-    eor   r25, r21
+    eor   r24, r19
+    eor   r25, r20
+    eor   r1, r21
     eor   r18, r0
-    eor   r19, r1
     /* 18: x = ((x >>> ALPHA) + y) ^ k */
     ldi   r23, 0x03
-    mov   r16, r20              /* x.0 */
+    mov   r16, r19              /* x.0 */
 .Lspeck64_128_decrypt_2: /* 3 passes */
-    /* r26 r27 = keys pointer, r1 = x.3, r0 = x.2, r21 = x.1, r16 = x.0, r22 = passes left, r30 */
-    /* r31 = block pointer */
+    /* r26 r27 = keys pointer, r0 = x.3, r21 = x.2, r20 = x.1, r16 = x.0, r22 = passes left, */
+    /* r30 r31 = block pointer */
     /* 18: x = ((x >>> ALPHA) + y) ^ k */
-    bst   r19, 0
-    lsr   r18
+    bst   r18, 0
+    lsr   r1
     ror   r25                   /* y.1 */
     ror   r24                   /* y.0 */
-    ror   r19                   /* y.3 */
-    bld   r18, 7                /* y.2 */
+    ror   r18                   /* y.3 */
+    bld   r1, 7                 /* y.2 */
     dec   r23
     brne  .Lspeck64_128_decrypt_2
-    ld    r20, -X               /* key */
-    eor   r20, r1
-    ld    r1, -X                /* key */
-    eor   r1, r0
+    ld    r19, -X               /* key */
+    eor   r19, r0
     ld    r0, -X                /* key */
     eor   r0, r21
     ld    r21, -X               /* key */
-    eor   r21, r16
-    sub   r21, r24              /* x.1 */
-    sbc   r0, r25               /* x.2 */
-    sbc   r1, r18               /* x.3 */
-    sbc   r20, r19              /* x.0 */
+    eor   r21, r20
+    ld    r20, -X               /* key */
+    eor   r20, r16
+    sub   r20, r24              /* x.1 */
+    sbc   r21, r25              /* x.2 */
+    sbc   r0, r1                /* x.3 */
+    sbc   r19, r18              /* x.0 */
     dec   r22
     brne  .Lspeck64_128_decrypt_1
     /* store the block */
     rcall speck64_128_shared_4
-    std   Z+4, r20              /* x.0 */
-    std   Z+5, r21              /* x.1 */
-    std   Z+6, r0               /* x.2 */
-    std   Z+7, r1               /* x.3 */
+    std   Z+4, r19              /* x.0 */
+    std   Z+5, r20              /* x.1 */
+    std   Z+6, r21              /* x.2 */
+    std   Z+7, r0               /* x.3 */
     /* return */
-    pop   r16
-    clr   r1
-    ret
+    rjmp  speck64_128_shared_1
     .size speck64_128_decrypt, . - speck64_128_decrypt
 
 /* Serves several places. Its comments are those of the first. */
@@ -222,8 +211,8 @@ speck64_128_decrypt:
     .balign 2
     .type speck64_128_shared_1, @function
 speck64_128_shared_1:
-    pop   r17
     pop   r16
+    clr   r1
     ret
     .size speck64_128_shared_1, . - speck64_128_shared_1
 
@@ -232,15 +221,23 @@ speck64_128_shared_1:
     .balign 2
     .type speck64_128_shared_2, @function
 speck64_128_shared_2:
-    /* load the block */
-    movw  r30, r24              /* block pointer */
-    ld    r24, Z                /* y.0 */
-    ldd   r25, Z+1              /* y.1 */
-    ldd   r18, Z+2              /* y.2 */
-    ldd   r19, Z+3              /* y.3 */
-    ldd   r20, Z+4              /* x.0 */
-    ldd   r21, Z+5              /* x.1 */
-    ldd   r0, Z+6               /* x.2 */
+    clr   r19
+    /* 19: return [x, (y <<< BETA) ^ x] */
+    ldi   r23, 0x03
+.Lspeck64_128_shared_2_1: /* 3 passes */
+    /* r20 = x.0, r21 = x.1, r22 = x.2, r0 = x.3 */
+    /* 19: return [x, (y <<< BETA) ^ x] */
+    lsl   r24
+    rol   r25
+    rol   r1
+    rol   r18
+    adc   r24, r19
+    dec   r23
+    brne  .Lspeck64_128_shared_2_1
+    eor   r24, r20              /* y.0 */
+    eor   r25, r21              /* y.1 */
+    eor   r1, r22               /* y.2 */
+    eor   r18, r0               /* y.3 */
     ret
     .size speck64_128_shared_2, . - speck64_128_shared_2
 
@@ -249,17 +246,13 @@ speck64_128_shared_2:
     .balign 2
     .type speck64_128_shared_3, @function
 speck64_128_shared_3:
-.Lspeck64_128_shared_3_1: /* 3 passes */
-    /* r0 r30 r16 = x.0, r11 r21 r15 = x.1, r12 r31 r17 = x.2, r10 r20 r14 = x.3, r22 = */
-    /* constants */
-    /* 19: return [x, (y <<< BETA) ^ x] */
-    lsl   r24
-    rol   r25
-    rol   r18
-    rol   r19
-    adc   r24, r1
-    dec   r23
-    brne  .Lspeck64_128_shared_3_1
+    /* load the block */
+    movw  r30, r24              /* block pointer */
+    ld    r24, Z                /* y.0 */
+    ldd   r25, Z+1              /* y.1 */
+    ldd   r1, Z+2               /* y.2 */
+    ldd   r18, Z+3              /* y.3 */
+    ldd   r19, Z+4              /* x.0 */
     ret
     .size speck64_128_shared_3, . - speck64_128_shared_3
 
@@ -271,7 +264,7 @@ speck64_128_shared_4:
     /* store the block */
     st    Z, r24                /* y.0 */
     std   Z+1, r25              /* y.1 */
-    std   Z+2, r18              /* y.2 */
-    std   Z+3, r19              /* y.3 */
+    std   Z+2, r1               /* y.2 */
+    std   Z+3, r18              /* y.3 */
     ret
     .size speck64_128_shared_4, . - speck64_128_shared_4

@@ -6,8 +6,9 @@
  * This is speck64_128 for atmega128, in assembly. The code is yours, to use under any licence.
  *
  * Building
- *     Compile the .S and .c files beside this one, with no flag but the CPU's. With --gc-sections,
- *     only what you call is linked. Every function is re-entrant, and writes no static memory.
+ *     Compile the .S and .c files beside this one, with no flag but the CPU's (-mmcu=atmega128).
+ *     With --gc-sections, only what you call is linked. Every function is re-entrant, and writes
+ *     no static memory.
  *
  * Byte order
  *     Bytes are in memory order, as in the spec's tests. For example:
@@ -19,18 +20,26 @@
  *     Every buffer of bytes may lie at any address. Data is changed in place, and no two arguments
  *     of a call may overlap.
  *
+ * Interrupts
+ *     They may come at any instruction, and the interrupt flag is left as it was. So is RAMPZ; a
+ *     handler that changes it must restore it, as GCC's do.
+ *
  * Timing
  *     No branch depends on the key or the data. Nor does any address. Nothing here guards against
  *     power analysis or faults.
  *
+ * Secrets
+ *     A call may leave secrets in registers and in the dead stack; --scrub would clear them. Clear
+ *     the buffers that you own with speck64_128_wipe.
+ *
  * Cost
  *                                     cycles  stack
- *     speck64_128_encrypt_schedule     1,775     12
- *     speck64_128_decrypt_schedule     1,775     12
- *     speck64_128_encrypt              1,547      6
- *     speck64_128_decrypt              1,436      5
+ *     speck64_128_encrypt_schedule     1,800     11
+ *     speck64_128_decrypt_schedule     1,800     11
+ *     speck64_128_encrypt              1,572      5
+ *     speck64_128_decrypt              1,438      5
  *     Cycles run from the first instruction through the return, with no wait states. These
- *     functions and their tables take 334 bytes of flash, and 120 of RAM for the expanded key,
+ *     functions and their tables take 328 bytes of flash, and 119 of RAM for the expanded key,
  *     static data and stack.
  *
  * Choices
@@ -39,8 +48,8 @@
  *     word width: 8
  *     schedule: stored, shared by both directions
  */
-#ifndef SPECK64_128_H
-#define SPECK64_128_H
+#ifndef LWCGEN_speck64_128_H
+#define LWCGEN_speck64_128_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -28,7 +28,6 @@ speck64_128_decrypt_schedule:
     ldr   r3, [r0, #4]          /* l[0] */
     ldr   r4, [r0, #8]          /* l[1] */
     ldr   r5, [r0, #12]         /* l[2] */
-    /* count on */
     movs  r0, #0
 .Lspeck64_128_encrypt_schedule_1: /* 26 passes */
     /* r2 = rk[1], r1 = keys pointer, r3 r4 r5 = x, r0 = constants */
@@ -65,7 +64,6 @@ speck64_128_encrypt:
     /* load the block */
     ldr   r4, [r0, #0]          /* y */
     ldr   r2, [r0, #4]          /* x */
-    /* 19: return [x, (y <<< BETA) ^ x] */
     movs  r3, #27
 .Lspeck64_128_encrypt_1: /* 27 passes */
     /* r2 = x, r4 = y, r1 = keys pointer, r3 = passes left, r0 = block pointer */
@@ -95,17 +93,16 @@ speck64_128_decrypt:
     /* load the block */
     ldr   r3, [r0, #0]          /* y */
     ldr   r2, [r0, #4]          /* x */
-    /* 18: x = ((x >>> ALPHA) + y) ^ k */
     movs  r4, #27
 .Lspeck64_128_decrypt_1: /* 27 passes */
     /* r3 = y, r2 = x, r1 = keys pointer, r4 = passes left, r0 = block pointer */
     /* 19: return [x, (y <<< BETA) ^ x] */
-    eors  r3, r2
+    eors  r3, r2                /* y */
     /* 18: x = ((x >>> ALPHA) + y) ^ k */
     ror   r3, r3, #3            /* y */
     ldr   r5, [r1, #104]        /* key */
     eors  r2, r5
-    subs  r2, r2, r3
+    subs  r2, r2, r3            /* x */
     ror   r2, r2, #24           /* x */
     subs  r1, r1, #4
     subs  r4, r4, #1

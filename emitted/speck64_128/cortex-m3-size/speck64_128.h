@@ -6,8 +6,9 @@
  * This is speck64_128 for cortex-m3, in assembly. The code is yours, to use under any licence.
  *
  * Building
- *     Compile the .S and .c files beside this one, with no flag but the CPU's. With --gc-sections,
- *     only what you call is linked. Every function is re-entrant, and writes no static memory.
+ *     Compile the .S and .c files beside this one, with no flag but the CPU's (-mcpu=cortex-m3
+ *     -mthumb). With --gc-sections, only what you call is linked. Every function is re-entrant,
+ *     and writes no static memory.
  *
  * Byte order
  *     Bytes are in memory order, as in the spec's tests. For example:
@@ -19,9 +20,16 @@
  *     Every buffer of bytes may lie at any address. Data is changed in place, and no two arguments
  *     of a call may overlap.
  *
+ * Interrupts
+ *     They may come at any instruction, and the interrupt flag is left as it was.
+ *
  * Timing
  *     No branch depends on the key or the data. Nor does any address. Nothing here guards against
  *     power analysis or faults.
+ *
+ * Secrets
+ *     A call may leave secrets in registers and in the dead stack; --scrub would clear them. Clear
+ *     the buffers that you own with speck64_128_wipe.
  *
  * Cost
  *                                     cycles  stack
@@ -39,8 +47,8 @@
  *     word width: 32
  *     schedule: stored, shared by both directions
  */
-#ifndef SPECK64_128_H
-#define SPECK64_128_H
+#ifndef LWCGEN_speck64_128_H
+#define LWCGEN_speck64_128_H
 
 #include <stddef.h>
 #include <stdint.h>

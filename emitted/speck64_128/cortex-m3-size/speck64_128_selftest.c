@@ -69,7 +69,9 @@ static int speck64_128_vector_differs(const uint8_t *block, size_t at)
     size_t i;
 
     for (i = 0; i < SPECK64_128_BLOCK_BYTES; i++) {
-        difference |= block[i] ^ speck64_128_vector_byte(at + i);
+        uint8_t expected = speck64_128_vector_byte(at + i);
+
+        difference |= block[i] ^ expected;
     }
     return difference;
 }
@@ -77,9 +79,11 @@ static int speck64_128_vector_differs(const uint8_t *block, size_t at)
 SECTION(".text.speck64_128_selftest")
 int speck64_128_selftest(void)
 {
-    union { uint8_t bytes[SPECK64_128_BLOCK_BYTES]; uint8_t alignment; } block;
-    union { uint8_t bytes[SPECK64_128_KEY_BYTES]; uint8_t alignment; } key;
-    union { speck64_128_keys encrypt; speck64_128_decrypt_keys decrypt; } keys;
+    union { uint8_t bytes[SPECK64_128_BLOCK_BYTES]; uint8_t alignment; } block_space;
+    union { uint8_t bytes[SPECK64_128_KEY_BYTES]; uint8_t alignment; } key_space;
+    union { speck64_128_keys encrypt; speck64_128_decrypt_keys decrypt; } keys_space, *keys = &keys_space;
+    uint8_t *key = key_space.bytes;
+    uint8_t *block = block_space.bytes;
     int failed = 0;
     size_t at = 0;
 
@@ -87,15 +91,15 @@ int speck64_128_selftest(void)
         size_t plain = at + SPECK64_128_KEY_BYTES;
         size_t cipher = plain + SPECK64_128_BLOCK_BYTES;
 
-        speck64_128_vector_load(key.bytes, at, SPECK64_128_KEY_BYTES);
-        speck64_128_vector_load(block.bytes, plain, SPECK64_128_BLOCK_BYTES);
-        speck64_128_encrypt_schedule(key.bytes, &keys.encrypt);
-        speck64_128_encrypt(block.bytes, &keys.encrypt);
-        failed |= speck64_128_vector_differs(block.bytes, cipher);
-        speck64_128_vector_load(block.bytes, cipher, SPECK64_128_BLOCK_BYTES);
-        speck64_128_decrypt_schedule(key.bytes, &keys.decrypt);
-        speck64_128_decrypt(block.bytes, &keys.decrypt);
-        failed |= speck64_128_vector_differs(block.bytes, plain);
+        speck64_128_vector_load(key, at, SPECK64_128_KEY_BYTES);
+        speck64_128_vector_load(block, plain, SPECK64_128_BLOCK_BYTES);
+        speck64_128_encrypt_schedule(key, &keys->encrypt);
+        speck64_128_encrypt(block, &keys->encrypt);
+        failed |= speck64_128_vector_differs(block, cipher);
+        speck64_128_vector_load(block, cipher, SPECK64_128_BLOCK_BYTES);
+        speck64_128_decrypt_schedule(key, &keys->decrypt);
+        speck64_128_decrypt(block, &keys->decrypt);
+        failed |= speck64_128_vector_differs(block, plain);
         at = cipher + SPECK64_128_BLOCK_BYTES;
     }
     return failed != 0;

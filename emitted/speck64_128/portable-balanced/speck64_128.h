@@ -24,15 +24,19 @@
  *     check what your compiler makes of it. A rotation by a secret amount counts on a barrel
  *     shifter. Nothing here guards against power analysis or faults.
  *
+ * Secrets
+ *     A call may leave secrets in registers and in the dead stack. Clear the buffers that you own
+ *     with speck64_128_wipe.
+ *
  * Cost
  *     These are estimates: the compiler has the last word.
  *                                     cycles  stack
- *     speck64_128_encrypt_schedule       440     12
- *     speck64_128_decrypt_schedule       440     12
+ *     speck64_128_encrypt_schedule       466     28
+ *     speck64_128_decrypt_schedule       466     28
  *     speck64_128_encrypt                304      0
  *     speck64_128_decrypt                304      0
  *     Cycles run from the first instruction through the return, with no wait states. These
- *     functions and their tables take 696 bytes of flash, and 120 of RAM for the expanded key,
+ *     functions and their tables take 616 bytes of flash, and 136 of RAM for the expanded key,
  *     static data and stack.
  *
  * Choices
@@ -41,8 +45,8 @@
  *     word width: 32
  *     schedule: stored, shared by both directions
  */
-#ifndef SPECK64_128_H
-#define SPECK64_128_H
+#ifndef LWCGEN_speck64_128_H
+#define LWCGEN_speck64_128_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -190,39 +190,48 @@ SECTION(".text.speck64_128_encrypt_schedule")
 void speck64_128_encrypt_schedule(const uint8_t *key, speck64_128_keys *keys)
 {
     uint8_t *round_keys = keys->opaque.bytes;
+    union { uint8_t bytes[16]; uint32_t alignment; } scratch_space;
+    uint8_t *scratch = scratch_space.bytes;
     uint32_t rk_1, x, x_2, x_3, constants, swap_;
     unsigned i;
 
-    /* load the key */
-    rk_1 = load32(key);
-    x = load32(key + 4);
-    x_2 = load32(key + 8);
-    x_3 = load32(key + 12);
+    /* 4 lanes */
+    for (i = 0; i < 4; i++) {
+        /* load the key */
+        store32_aligned(scratch, opaque32(load32(key)));
+        key += 4;
+        scratch += 4;
+    }
 
-    /* 27 passes */
+    /* load the key */
+    rk_1 = load32_aligned(scratch - 16);
+    x = load32_aligned(scratch - 4);
+    x_2 = load32_aligned(scratch - 8);
+    x_3 = load32_aligned(scratch - 12);
+
+    /* 26 passes */
     constants = 0;
-    for (i = 0;; i++) {
+    for (i = 0; i < 26; i++) {
         /* lay out a round key and store it */
         store32_aligned(round_keys, opaque32(rk_1));
 
-        if (i == 26) {
-            break;
-        }
-
         /* 18: x = ((x >>> ALPHA) + y) ^ k */
-        x = (rotr32_8(x) + rk_1) ^ constants;
+        x_3 = (rotr32_8(x_3) + rk_1) ^ constants;
 
         /* 19: return [x, (y <<< BETA) ^ x] */
-        rk_1 = rotl32_3(rk_1) ^ x;
+        rk_1 = rotl32_3(rk_1) ^ x_3;
 
         /* count on */
         constants += 1;
-        swap_ = x_3;
-        x_3 = x;
-        x = x_2;
+        swap_ = x;
+        x = x_3;
+        x_3 = x_2;
         x_2 = swap_;
         round_keys += 4;
     }
+
+    /* lay out a round key and store it */
+    store32_aligned(round_keys, rk_1);
 }
 
 SECTION(".text.speck64_128_decrypt_schedule")

@@ -53,20 +53,21 @@ void speck64_128_cbc_encrypt(uint8_t *data, size_t blocks, uint8_t *iv, const sp
 SECTION(".text.speck64_128_cbc_decrypt")
 void speck64_128_cbc_decrypt(uint8_t *data, size_t blocks, uint8_t *iv, const speck64_128_decrypt_keys *keys)
 {
-    union { uint8_t bytes[SPECK64_128_BLOCK_BYTES]; uint8_t alignment; } block;
+    union { uint8_t bytes[SPECK64_128_BLOCK_BYTES]; uint8_t alignment; } space;
+    uint8_t *block = space.bytes;
 
     for (; blocks != 0; blocks--) {
-        const uint8_t *decrypted = block.bytes;
+        const uint8_t *decrypted = block;
         uint8_t *previous = iv;
 
-        speck64_128_copy_block(block.bytes, data);
-        speck64_128_decrypt(block.bytes, keys);
+        speck64_128_copy_block(block, data);
+        speck64_128_decrypt(block, keys);
         do {
             uint8_t encrypted = *data;
 
             *data++ = *decrypted++ ^ *previous;
             *previous++ = encrypted;
-        } while (decrypted != block.bytes + SPECK64_128_BLOCK_BYTES);
+        } while (decrypted != block + SPECK64_128_BLOCK_BYTES);
     }
 }
 
