@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -129,13 +129,25 @@ def _scenario_table(
 
 def _best_published(device: Device, number: int) -> dict[str, Metrics]:
     field = [
-        Entrant(repr(point), point.instance, device, Metrics(point.flash, point.ram, point.cycles))
+        Entrant(
+            repr(point),
+            point.instance,
+            device,
+            Metrics(point.flash, point.ram, point.cycles),
+            *_sizes(point.instance),
+        )
         for point in points()
         if (point.arch, point.scenario) == (device.arch, number) and point.instance in CIPHERS
     ]
     merit = merits(field, EQUAL_WEIGHTS)
     worst_first = sorted(field, key=lambda entrant: -merit[entrant.name])
     return {entrant.cipher: entrant.metrics for entrant in worst_first}
+
+
+@cache
+def _sizes(instance: str) -> tuple[int, int]:
+    cipher = load(instance)
+    return 8 * cipher.block_bytes, 8 * cipher.key_bytes
 
 
 def _triple(metrics: Metrics) -> str:

@@ -29,8 +29,9 @@ def _reload_key(body: list[Statement]) -> list[Statement]:
             for operand in filter(loads.__contains__, statement.operands):
                 if (operand, statement.step) not in fresh:
                     fresh[operand, statement.step] = value = Value(operand.name)
-                    where = {"note": statement.note, "step": statement.step}
-                    result.append(replace(loads[operand], results=(value,), **where))
+                    load = replace(loads[operand], results=(value,))
+                    load.note, load.step = statement.note, statement.step
+                    result.append(load)
                 aliases[operand] = fresh[operand, statement.step]
             statement = substitute(statement, aliases)
             if statement.address and statement.address.base is Buffer.KEY:
