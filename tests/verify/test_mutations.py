@@ -148,10 +148,8 @@ def test_swapped_registers(mutant, arch):
 @by_default("avr", "cortex-m3")
 def test_a_loop_that_stops_one_pass_short(mutant, arch):
     def change(code):
-        step = re.search(
-            r" +(?:dec|subs|rra(?=.*\n +jne)|rla\.b(?=(?:.*\n){1,4} +jne)) +(r\d+)(, r\d+, #1|, #1)?\n",
-            code,
-        )
+        counting = r"dec|subs|rra(?=.*\n +jne)|rla\.b(?=(?:.*\n){1,4} +jne)"
+        step = re.search(rf" +(?:{counting}) +(r\d+)(, r\d+, #1|, #1)?\n", code)
         start = rf".*\n +(?:ldi|movs?)\S* +(?:{step[1]}, #?\d\w*|#\w+, {step[1]})\n"
         end = re.match(start, code[: step.start()], re.DOTALL).end()
         return code[:end] + step[0] + code[end:]
