@@ -67,12 +67,11 @@ class Knobs:
         traits, bits, small = self._traits, self._table_bits, self._goal.favours_size
         tables = self._tables()
         narrow = traits.cell_bits <= WIDEST_CIRCUIT and traits.fan_in <= _DENSEST_SLICED
-        sliced = [Recipe(Technique.SLICED, bits)] * bool(traits.cell_bits and (narrow or not bits))
         if traits.in_slices and self._options.table_bits is None:
-            # S-boxes that stand in slices already are best left there.
-            yield from [Recipe(Technique.WORDS, 0, packed=False), *sliced * (not small)]
-            return
-        yield Recipe(Technique.WORDS, tables.table_bits)
+            # S-boxes that stand in slices already are smallest if they are left there.
+            yield Recipe(Technique.WORDS, 0, packed=False)
+            narrow = narrow and not small
+        yield Recipe(Technique.WORDS, tables.table_bits if traits.cell_bits else bits)
         is_huge = traits.block_bits > _LARGEST_FUSED and (
             traits.word_operations or traits.cell_bits < 8
         )
@@ -83,7 +82,8 @@ class Knobs:
                 yield tables
         if bits and traits.mixes_bits and (traits.word_operations or small):
             yield replace(tables, as_written=True, fused=True)
-        yield from sliced
+        if traits.cell_bits and (narrow or not bits):
+            yield Recipe(Technique.SLICED, bits)
 
     def _tables(self) -> Recipe:
         bits, cell_bits = self._table_bits, self._traits.cell_bits
@@ -92,6 +92,8 @@ class Knobs:
         if self._goal.favours_size and cell_bits:
             narrowest = self._options.table_bits or min(bits, cell_bits)
             return replace(tables, fused=False, table_bits=narrowest, early_keys=None)
+        if self._goal.favours_size:
+            return replace(tables, table_bits=self._options.table_bits or min(bits, 4))
         return tables
 
     def turns(self, recipe: Recipe, length: int) -> Iterator[list[dict[str, Any]]]:

@@ -195,7 +195,7 @@ def test_bench_takes_a_felics_folder(capsys):
         ({"only": "encrypt"}, {"arduino", "cmake"}),
         ({"arch": "x86-64", "lang": "llvm"}, {"cmake"}),
     ],
-    ids=str,
+    ids=["plain", "one direction", "llvm"],
 )
 def test_a_bare_flag_gives_those_that_suit(tmp_path, options, kinds):
     manifest = emit(tmp_path, package="all", **QUICK | options).manifest
