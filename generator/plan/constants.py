@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from lwcgen.generator.plan.constant_tables import tabulate
@@ -30,6 +30,8 @@ from lwcgen.generator.plan.sequences import (
     period_of,
     words_by_pass,
 )
+
+_Emit = Callable[..., Value]  # appends an operation, and defines its constant operands
 
 _RULES = 2  # for one loop; each takes registers throughout
 _PASS_NUMBER = Counter(0, 1, 1)
@@ -124,45 +126,58 @@ class _Definer:
                 self._loaded[operation] = operand
             return operation.results[0]
 
-        first, changing = operand.first, changing_bits(operand)
-        if not changing:
-            return emit(Kind.CONST, number=first)
+        if not changing_bits(operand):
+            return emit(Kind.CONST, number=operand.first)
         assert scope is not None
         if self._tight and (same := outside(operand)):
             return self._define(same, scope.outer, scope.before, note)
         if counter := self._count([operand], scope):
             return counter[0]
-        column = by_pass(operand) if self._tight else None
-        if (
-            column
-            and len(column) <= _LONGEST_WIRING
-            and (scope.outer or period_of(column) + _MASKING < len(column))
+        if not self._tight:
+            return emit(Kind.LOAD)
+        if derived := self._by_pass_number(operand, scope, emit) or self._by_bits(
+            operand, scope, emit
         ):
+            return derived
+        numbers = id(defined), tuple(operand.numbers.items())
+        if numbers not in scope.loads:
+            scope.loads[numbers] = emit(Kind.LOAD)
+        return scope.loads[numbers]
+
+    def _by_pass_number(self, constant: Constant, scope: _Scope, emit: _Emit) -> Value | None:
+        """For what is the same whenever its loop runs, or repeats, or does so but for rotating."""
+        column = by_pass(constant)
+        if not column or len(column) > _LONGEST_WIRING:
+            return None
+        period, bits = period_of(column), self._limb_bits
+        repeats = period + _MASKING < len(column)
+        if repeats or scope.outer:
             (index,) = scope.rules.get(_PASS_NUMBER) or self._start(_PASS_NUMBER, scope)
-            if (period := period_of(column)) + _MASKING < len(column):
+            if repeats:
                 index, column = emit(Kind.AND, index, Constant(period - 1)), column[:period]
-            if column == [first ^ number for number in range(len(column))]:
-                return emit(Kind.XOR, index, Constant(first)) if first else index
+            if column == [column[0] ^ number for number in range(len(column))]:
+                return emit(Kind.XOR, index, Constant(column[0])) if column[0] else index
             return emit(Kind.LOOKUP, index, table=table_of(column, "wiring"))
-        is_long = column and len(column) * self._limb_bits >= _LONG_TABLE_BITS
-        if column and is_long and (turning := as_turning(column, self._limb_bits)):
+        # A column this long `repeats` once it stands still, which ends the recursion.
+        is_long = len(column) >= max(_LONG_TABLE_BITS // bits, 2 * _MASKING)
+        if is_long and (turning := as_turning(column, bits)):
             still, step = turning
-            turns = [step * index % (1 << self._limb_bits) for index in range(len(still))]
-            return emit(
-                Kind.ROTL_BY, *(Constant.by_pass(map(Constant, each)) for each in (still, turns))
-            )
-        if self._tight and (stream := as_stream(operand)) and (word := self._follow(stream, scope)):
+            turns = [step * index % (1 << bits) for index in range(len(still))]
+            return emit(Kind.ROTL_BY, *(Constant.by_pass(map(Constant, c)) for c in (still, turns)))
+        return None
+
+    def _by_bits(self, constant: Constant, scope: _Scope, emit: _Emit) -> Value | None:
+        """Parts the bits that change from those that do not."""
+        if (stream := as_stream(constant)) and (word := self._follow(stream, scope)):
             bit = emit(Kind.AND, word[0], Constant(1))
             bit = emit(Kind.SHL, bit, number=stream.position) if stream.position else bit
             return emit(Kind.XOR, bit, Constant(stream.rest)) if stream.rest else bit
-        steady = first & ~changing
-        if self._tight and steady and (self._shared or changing < 0x100 <= steady):
-            rest = Constant({passes: number ^ steady for passes, number in operand.numbers.items()})
+        changing = changing_bits(constant)
+        steady = constant.first & ~changing
+        if steady and (self._shared or changing < 0x100 <= steady):
+            rest = Constant({passes: each ^ steady for passes, each in constant.numbers.items()})
             return emit(Kind.XOR, rest, Constant(steady))
-        numbers = id(defined), tuple(operand.numbers.items())
-        if not self._tight or numbers not in scope.loads:
-            scope.loads[numbers] = emit(Kind.LOAD)
-        return scope.loads[numbers]
+        return None
 
     def _rotated(
         self, limbs: list[Value], scope: _Scope, defined: list[Statement], note: str

@@ -23,7 +23,8 @@ SELFTEST = '#include "toy.h"\nint main(void) { return toy_selftest(); }\n'
 
 _folders = TemporaryDirectory(prefix="lwcgen-tests-")
 _OBJDUMP = {1: ("avr-objdump",), 4: ("arm-none-eabi-objdump", "-Mreg-names-raw")}
-_DATA = re.compile("toy_.*(table|vectors|bank)")
+# On AVR, the first table may go by the name of the linker symbol at its address.
+_DATA = re.compile("toy_.*(table|vectors|bank)|__trampolines")
 
 
 def library(arch, lang="asm", **options):
