@@ -66,7 +66,8 @@ def test_the_front_is_what_nothing_beats_among_a_pruned_sweep(explored):
     found = explored("tiny.lwc", "--arch", "avr")
     front, measured = found["front"], found["front"] + found["others"]
     assert (found["format"], found["version"]) == ("lwcgen-exploration", 1)
-    assert 3 <= len(front) <= len(measured) < found["predicted"]
+    assert 3 <= len(front) <= len(measured)
+    assert len(measured) - 3 < found["predicted"]  # the three profiles are built in any case
     for point in measured:
         betters = [each for each in front if all(map(le, costs(each), costs(point)))]
         assert betters == [point] if point in front else betters
