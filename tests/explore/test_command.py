@@ -160,6 +160,7 @@ def test_a_listed_value_that_is_refused_is_skipped(lwcgen):
     assert lwcgen(*words, "32")[0] == 2
 
 
+@pytest.mark.matrix
 def test_a_verilog_core_is_a_point(lwcgen, explored, tmp_path):
     (point,) = explored("tiny.lwc", "--arch", "verilog", "--bus-width", "8", *PLAIN)["front"]
     assert point["flash_bytes"] is None

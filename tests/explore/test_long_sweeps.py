@@ -36,7 +36,11 @@ def empty_cache(undisturbed, tmp_path, monkeypatch):
 
 def start(spec):
     command = [sys.executable, "-m", "lwcgen", "explore", spec, *WORDS]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    return subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **pipes
+    )
 
 
 def stop_after_a_build(spec, signal_number):

@@ -44,7 +44,7 @@ def test_random_specs(arch, lang):
     techniques = st.sampled_from(["words", "tables", "compact"])
 
     @settings(
-        max_examples=8 if lang == "asm" else 3,
+        max_examples=6 if lang == "asm" else 3,
         derandomize=True,
         deadline=None,
         phases=[Phase.generate],

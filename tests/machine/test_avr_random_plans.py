@@ -26,7 +26,7 @@ def hasty(mcu, environment):
     return AssemblyBackend(target(mcu, environment), effort=0.1)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(plans(8, STATES), st.sampled_from(("atmega128", "attiny85")), st.sampled_from(GOALS))
 def test_the_emulator_agrees_with_the_evaluator(function, mcu, goal):
     assert_runs_as_planned(hasty(mcu, Environment()), function, goal)

@@ -46,7 +46,7 @@ def git_url(project):
     return f"git+{project.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
+@pytest.mark.parametrize("package", [wheel, pytest.param(git_url, marks=pytest.mark.matrix)])
 def test_an_install_has_every_file_and_does_the_main_job(tmp_path, package):
     project, site, elsewhere = tmp_path / "project", tmp_path / "site", tmp_path / "elsewhere"
     for folder in FOLDERS.values():

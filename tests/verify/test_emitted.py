@@ -36,6 +36,7 @@ def test_a_sample_is_proved(spec, options, tmp_path):
     assert bool(report.proof.lookups) == report.manifest.api.secret_lookups
 
 
+@pytest.mark.matrix
 def test_the_matrix_command_counts_verdicts_and_keeps_them(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("LWCGEN_CACHE", str(tmp_path))
     words = ["--instance", "speck32_64", "--arch", "avr", "--profile", "speed", "--lang", "asm"]

@@ -21,10 +21,12 @@ def test_an_spn_goes_through_bitsliced_and_vperm_kernels(spn):
     check_every_call(spn, "-O2")
 
 
+@pytest.mark.matrix
 def test_plain_words_give_the_same_under_clang(spn):
     check_every_call(spn, "-O1", PLAIN_WORDS, compiler="clang-19")
 
 
+@pytest.mark.matrix
 def test_a_permutation_of_two_registers_needs_no_optimiser(tmp_path):
     check_every_call(emit_text(tmp_path, CELLS))
 

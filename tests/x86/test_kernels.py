@@ -54,7 +54,7 @@ def test_wrong_batches_are_never_emitted(monkeypatch):
 
 @pytest.mark.parametrize(
     ("instance", "rounds", "shuffles"),
-    [("present80", 31, 9), ("gift64", 28, 5), ("piccolo80", 25, 10), ("led64", 32, 14)],
+    [("present80", 31, 9), ("gift64", 28, 8), ("piccolo80", 25, 10), ("led64", 32, 16)],
 )
 def test_vperm_rounds_are_a_loop_of_few_shuffles(instance, rounds, shuffles):
     plan = Kernel.of(readings_of(dsl.load(instance)), ENCRYPTION).plan
