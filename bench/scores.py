@@ -11,6 +11,7 @@ from lwcgen.bench.generation import generated
 from lwcgen.bench.records import Point, Record, records
 from lwcgen.dsl import load
 from lwcgen.generator.options import Options, Profile
+from lwcgen.generator.search.objective import MESSAGE_BYTES
 from lwcgen.toolchain.platforms import platform_for
 
 METRICS: dict[Profile, tuple[str, ...]] = {
@@ -19,7 +20,6 @@ METRICS: dict[Profile, tuple[str, ...]] = {
 }
 TRIVIAL_SCHEDULE_CYCLES = 400  # below this a record's schedule is little more than a copy
 MOST_KEYS_BYTES = 640
-MESSAGE_BYTES = 128
 POINT_TOLERANCE = 1.01
 
 
