@@ -50,7 +50,7 @@ class Recorder:
     def through_table(self, op: Op, operand: Node, width: int, table: Table, name: str) -> Node:
         """A `LOOKUP` or a `LINEAR`."""
         node = self._node(op, width, (operand,))
-        node.table, node.table_name = table, name
+        node.table, node.table_name, node.rank = table, name, len(self.nodes)
         return self._fold(node)
 
     def wire(self, pieces: Iterable[tuple[Node, int, int]]) -> Node:
@@ -86,7 +86,7 @@ class Recorder:
         """What `node` does, done to other operands."""
         copy = self._node(node.op, node.width, tuple(operands))
         copy.fields, copy.name = node.fields, node.name
-        copy.table, copy.table_name = node.table, node.table_name
+        copy.table, copy.table_name, copy.rank = node.table, node.table_name, node.rank
         return self._fold(copy)
 
     def name(self, node: Node, name: str) -> None:

@@ -25,6 +25,7 @@ class Knowledge:
         self.known = bytearray(not live for live in self.live)  # no one misses a dead bit
         self.known[: ONE + 1] = b"\1\1"
         self.news: list[Node] = []  # the nodes that have gained known bits
+        self.places: dict[Node, int] = {}  # of the recomputed nodes, in the segment
         self._learnt: dict[Node, dict[int, Bit]] = {}  # a word above it, and where in that word
         self._words: dict[Node, Node] = {}
         unknown = set(segment.before)
@@ -105,9 +106,15 @@ class Knowledge:
                 stack += node, *missing
                 continue
             parts = list(map(self._assemble, recipes))
-            self._words[node] = self.recorder.copy(node, parts) if is_recomputed else parts[0]
+            self._words[node] = self._recompute(node, parts) if is_recomputed else parts[0]
             self.recorder.name(self._words[node], node.name)
         return self._assemble(recipe)
+
+    def _recompute(self, node: Node, operands: Sequence[Node]) -> Node:
+        copy = self.recorder.copy(node, operands)
+        copy.origin = node.origin
+        self.places[copy] = self.graph.order.get(node, -1)
+        return copy
 
     def _plans(self, recipe: _Recipe) -> dict[Node, tuple[bool, list[_Recipe]]]:
         """For each word still missing: whether it is recomputed, and from what it is made."""

@@ -7,6 +7,7 @@ from lwcgen.dsl.inverse.bits import StuckError
 from lwcgen.dsl.inverse.forms import Forms
 from lwcgen.dsl.inverse.knowledge import Knowledge
 from lwcgen.dsl.inverse.linear import Elimination
+from lwcgen.dsl.inverse.ordering import in_spec_order
 from lwcgen.dsl.inverse.problem import Problem, Solution
 from lwcgen.dsl.inverse.relaxation import relax
 from lwcgen.dsl.inverse.segments import Segment
@@ -43,6 +44,7 @@ class Solver:
         if not segment.before:
             return {}
         self._recorder.origin = segment.updates[-1].origin
+        recorded, first = self._recorder.nodes, len(self._recorder.nodes)
         knowledge = Knowledge(segment, values, self._recorder)
         if not all(
             knowledge.live[bit] for word in segment.before for bit in knowledge.graph.bits[word]
@@ -51,7 +53,9 @@ class Solver:
         for word in segment.after:
             knowledge.learn(word, values[word], range(word.width))
         self.complete(knowledge, Undoer(knowledge), segment.before)
-        return {word: knowledge.word(word) for word in segment.before}
+        recovered = {word: knowledge.word(word) for word in segment.before}
+        recorded[first:] = in_spec_order(recorded[first:], knowledge.places)
+        return recovered
 
     def complete(self, knowledge: Knowledge, undoer: Undoer, wanted: Sequence[Node]) -> None:
         """Go on until the `wanted` words are known, or raise a `StuckError`."""

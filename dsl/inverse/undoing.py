@@ -127,4 +127,5 @@ class Undoer:
         recorder, (operand,) = self._knowledge.recorder, node.operands
         table, name = recorder.intern(inverse), inverse_name(node.table_name)
         value = recorder.through_table(node.op, argument, operand.width, table, name)
+        value.rank = node.rank
         self._knowledge.learn(operand, value, range(operand.width))

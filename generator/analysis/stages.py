@@ -64,7 +64,12 @@ def read_in_layers(routine: Routine, key_side: Forms) -> Reading:
             stages[depths[node], 1, node.operands[0].width, node.width].append(node)
         else:
             stages[depths[node], 2, index].append(node)
-    return Reading(forms, tuple(tuple(stages[key]) for key in sorted(stages)))
+    return Reading(forms, tuple(tuple(sorted(stages[key], key=_rank)) for key in sorted(stages)))
+
+
+def _rank(node: Node) -> int:
+    """Sorts the S-boxes of a derived decryption as encryption has them, in every round."""
+    return node.rank if node.op is Op.LOOKUP else 0
 
 
 def block_nodes(routine: Routine) -> list[Node]:
@@ -74,12 +79,15 @@ def block_nodes(routine: Routine) -> list[Node]:
 def _written_cuts(nodes: Sequence[Node], users: Iterable[Node]) -> Collection[Node]:
     """The declared words, the author's sums, and whatever has a bit that is used twice."""
     used: dict[Node, int] = defaultdict(int)
+    laid_out: dict[Node, int] = defaultdict(int)
     cuts: set[Node] = set()
     for user in users:
         for operand, bits in _uses(user):
-            if used[operand] & bits:
+            # The rounds take each key from a slot, so however often they do, it is one use.
+            is_round_key = operand.op is Op.WIRE and operand.depends is not user.depends
+            if bits & (used[operand] | (0 if is_round_key else laid_out[operand])):
                 cuts.add(operand)
-            used[operand] |= bits
+            (laid_out if is_round_key else used)[operand] |= bits
     # A matrix on single bits is better seen whole: from the word that was taken apart for it, to
     # where its bits are joined again.
     loose: set[Node] = set()
@@ -97,7 +105,21 @@ def _written_cuts(nodes: Sequence[Node], users: Iterable[Node]) -> Collection[No
             column = node.operands[0]
             if node.op is Op.LINEAR and all(f.width >= _NARROWEST_WORD for f in column.fields):
                 cuts.add(column)
-    return _evened(nodes, cuts)
+    return _rejoined(nodes, _evened(nodes, cuts))
+
+
+def _rejoined(nodes: Sequence[Node], cuts: set[Node]) -> set[Node]:
+    """A word that was shifted as one and then taken apart, as into bytes, is held as one."""
+    slices: dict[Node, list[Node]] = defaultdict(list)
+    for node in nodes:
+        if node in cuts and node.op is Op.WIRE and len(node.fields) == 1:
+            slices[node.operands[0]].append(node)
+    for word, parts in slices.items():
+        is_shifted = len(word.fields) == 2 and word.fields[0].low % parts[0].width
+        if is_shifted and 2 * sum(part.width for part in parts) > word.width:
+            cuts.difference_update(parts)
+            cuts.add(word)
+    return cuts
 
 
 def _evened(nodes: Sequence[Node], cuts: set[Node]) -> set[Node]:

@@ -29,20 +29,26 @@ def cells_of(stage: Stage, forms: Forms) -> list[Cell]:
 def in_block_order(layers: Sequence[list[Cell]], result: Bits) -> list[list[Cell]]:
     """Numbers the cells by their place in the block, whatever order the spec visits them in.
 
-    The first or the last layer shows that place, if it is wired straight to the block. Every layer
-    of the same size is taken to be visited alike, and like the end that has the same S-box.
+    The first or the last layer shows that place, if it is wired straight to the block, and best if
+    its cells are fields of it. Every layer of the same size is taken to be visited alike, and like
+    the end that has the same S-box.
     """
     if not layers:
         return []
     exits = {data_atom(form): position for position, form in enumerate(result)}
-    orders: dict[tuple[int, ...], list[int]] = {}
-    for layer, places in (
+    ends = (
         (layers[0], [[data_atom(form) for form in cell.inputs] for cell in layers[0]]),
         (layers[-1], [[exits.get(atom) for atom in cell.outputs] for cell in layers[-1]]),
-    ):
-        known = [[place for place in cell if place is not None] for cell in places]
-        if known == places and all(max(cell) - min(cell) < len(cell) for cell in known):
-            orders.setdefault(layer[0].table, sorted(range(len(known)), key=known.__getitem__))
+    )
+    wired = [
+        (layer[0].table, known)
+        for layer, places in ends
+        if (known := [[place for place in cell if place is not None] for cell in places]) == places
+    ]
+    fields = [end for end in wired if all(max(cell) - min(cell) < len(cell) for cell in end[1])]
+    orders: dict[tuple[int, ...], list[int]] = {}
+    for table, known in fields or wired:
+        orders.setdefault(table, sorted(range(len(known)), key=known.__getitem__))
 
     def ordered(layer: list[Cell]) -> list[Cell]:
         order = orders.get(layer[0].table) or next(iter(orders.values()), [])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from lwcgen.dsl.ir import Origin
 from lwcgen.generator.analysis.forms import Bits
 from lwcgen.generator.plan.ir import Address, Buffer, Kind, Value
 from lwcgen.generator.planner.line import Line
@@ -17,6 +18,7 @@ class Slot(NamedTuple):
     address: Address
     site: Hashable
     step: int  # slots of the same step are wanted at the same point of the cipher
+    origin: Origin | None = None
 
 
 class ExpandedKey:
@@ -26,16 +28,17 @@ class ExpandedKey:
         """If `streamed`, a limb that is wanted again is stored again, so that reads never jump;
         but if `kept`, one that is wanted again soon stays in its register.
 
-        The slots of `inherited`, the opposite direction's key, are used first, last to first.
+        The slots of `inherited`, the opposite direction's key, are used first: the one that the
+        same statement read in the same round, or else the last.
         """
         self.slots: list[Slot] = list(inherited.slots) if inherited else []
         self.repeats_soon = False
         self._streamed, self._kept = streamed, kept
         self._read = 0  # bits so far
         self._recent: dict[Bits, tuple[int, Value]] = {}
-        self._spare: dict[Bits, list[Address]] = {}
+        self._spare: dict[Bits, list[Slot]] = {}
         for slot in self.slots:
-            self._spare.setdefault(slot.bits, []).append(slot.address)
+            self._spare.setdefault(slot.bits, []).append(slot)
 
     @property
     def size(self) -> int:
@@ -60,8 +63,13 @@ class ExpandedKey:
         if not spare:
             top = max(position for position, form in enumerate(bits) if form)
             size = 1 << (top // 8).bit_length()
-            spare.append(Address(Buffer.KEYS, self.size + -self.size % size, size))
-            self.slots.append(Slot(bits, spare[0], site, line.step))
-        value = line.emit(Kind.LOAD, address=spare.pop() if self._streamed else spare[-1])
+            address = Address(Buffer.KEYS, self.size + -self.size % size, size)
+            spare.append(Slot(bits, address, site, line.step, line.origin))
+            self.slots.append(spare[0])
+        slot = spare[-1]
+        if self._streamed:
+            slot = next((each for each in reversed(spare) if each.origin == line.origin), slot)
+            spare.remove(slot)
+        value = line.emit(Kind.LOAD, address=slot.address)
         value.name = "key"
         return value

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
+from lwcgen.dsl.ir import Origin
 from lwcgen.generator.plan.flat import Constant, substitute
 from lwcgen.generator.plan.ir import Address, Kind, Operation, Table, Value
 
@@ -15,6 +16,7 @@ class Line:
 
     def __init__(self) -> None:
         self.note = ""
+        self.origin: Origin | None = None  # of the stage that is being computed
         self.step = 0  # counts the demands
         self.stretch = 0  # counts the places where the line may be cut
         self.operations: list[Operation] = []

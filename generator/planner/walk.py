@@ -70,7 +70,7 @@ class Walk:
 
     def compute(self, stage: Stage) -> None:
         builder, first = self.builder, stage[0]
-        position = first.origin.position
+        builder.line.origin, position = first.origin, first.origin.position
         builder.line.note = f"{position.line}: {self.source_lines[position.line - 1].strip()}"
         site = (position, first.op)
         if is_affine(first):

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from math import inf
 from operator import is_not
 
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.inverse.rewinding import rewind
 from lwcgen.dsl.ir import Node, Op, Routine
-from lwcgen.generator.analysis.cones import linearise, tabulate
+from lwcgen.generator.analysis.cones import WIDEST_SEARCHED, has_long_formula, linearise, tabulate
 from lwcgen.generator.analysis.forms import is_affine
 from lwcgen.generator.analysis.readings import DECRYPTION, Readings, RunningKey
 from lwcgen.generator.options import Options
@@ -48,16 +47,31 @@ def _rewritten(traces: list[Traces]) -> Iterator[list[Traces]]:
         return [part for schedule, routines in given for part in (schedule, *routines)]
 
     plain = applied(linearise, traces)
-    yield plain
-    # Logic on whole words is sliced already, and by its author.
-    widths = [
-        node.width
-        for schedule, routines in plain
-        for node in chain(schedule, *(routine.nodes for routine in routines))
-        if node.op in (Op.AND, Op.OR) and not is_affine(node)
-    ]
-    if min(widths, default=inf) > _WIDEST_CELL:
+    widths = [node.width for node in _nodes(plain) if _is_gate(node)]
+    # Logic on whole words is sliced already, and mostly well.
+    is_long = (has_long_formula(routine) for _, routines in plain for routine in routines)
+    if not widths or (min(widths) > _WIDEST_CELL and not any(is_long)):
+        yield plain
         return
     tabled = applied(tabulate, plain)
+    if not _is_complete(tabled):
+        yield plain
     if any(map(is_not, parts(tabled), parts(plain))):
         yield tabled
+
+
+def _nodes(traces: list[Traces]) -> Iterator[Node]:
+    for schedule, routines in traces:
+        yield from chain(schedule, *(routine.nodes for routine in routines))
+
+
+def _is_gate(node: Node) -> bool:
+    return node.op in (Op.AND, Op.OR) and not is_affine(node)
+
+
+def _is_complete(tabled: list[Traces]) -> bool:
+    """Whether all formulas have become S-boxes so small that nothing is lost with them."""
+    return not any(
+        _is_gate(node) or (node.op is Op.LOOKUP and node.operands[0].width > WIDEST_SEARCHED)
+        for node in _nodes(tabled)
+    )

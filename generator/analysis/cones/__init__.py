@@ -4,6 +4,11 @@ Each pass takes a schedule with the routines that read it, and gives the same ci
 that needs no change is returned as the same object.
 """
 
-from lwcgen.generator.analysis.cones.rewrite import linearise, tabulate
+from lwcgen.generator.analysis.cones.rewrite import (
+    WIDEST_SEARCHED,
+    has_long_formula,
+    linearise,
+    tabulate,
+)
 
-__all__ = ["linearise", "tabulate"]
+__all__ = ["WIDEST_SEARCHED", "has_long_formula", "linearise", "tabulate"]

@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 from lwcgen.dsl import gf2
 from lwcgen.dsl.interpreter import compute
 from lwcgen.dsl.ir import Node, Op, Routine
-from lwcgen.dsl.recorder import Piece, Recorder
+from lwcgen.dsl.recorder import Bit, Piece, Recorder
 from lwcgen.generator.analysis.cones.bits import ONE, BitGraph, is_nonlinear
 from lwcgen.generator.analysis.cones.growth import Cone, find_cones
+from lwcgen.generator.analysis.cones.parts import Part, parts_of
 from lwcgen.generator.analysis.cones.shapes import Shapes
 
 Traces = tuple[tuple[Node, ...], tuple[Routine, ...]]  # a schedule, and routines that read it
 
 _Table = tuple[int, ...]
 _MOST_BITS = 150_000  # that a trace may compute and still be searched
+_FIRST_GATES = 100
+_GATES_PER_BIT = 3.5
+WIDEST_SEARCHED = 4  # inputs, up to which a synthesised circuit is as good as anyone's formula
 
 
 def tabulate(schedule: tuple[Node, ...], routines: Sequence[Routine]) -> Traces:
@@ -39,19 +44,39 @@ def tabulate(schedule: tuple[Node, ...], routines: Sequence[Routine]) -> Traces:
     return _rewrite_all(schedule, routines, rewrite)
 
 
+def has_long_formula(routine: Routine) -> bool:
+    """Whether its first rounds spell a small S-box with more gates than a circuit would need."""
+    gates = (at for at, node in enumerate(routine.nodes) if node.op is not Op.WIRE)
+    end = next(islice(gates, _FIRST_GATES, None), len(routine.nodes))
+    later = {operand for node in routine.nodes[end:] for operand in node.operands}
+    first = routine.nodes[:end]
+    graph = BitGraph(first, [node for node in first if node in later or node is routine.result])
+    return any(
+        len(cone.inputs) <= WIDEST_SEARCHED
+        and len(cone.members) > _GATES_PER_BIT * len(cone.inputs)
+        for cone in find_cones(graph)
+    )
+
+
 def linearise(schedule: tuple[Node, ...], routines: Sequence[Routine]) -> Traces:
     """Afterwards what is affine looks it.
 
     An affine `LOOKUP` becomes a `LINEAR` and an XOR with a constant. An OR of words that have no
-    bit in common, as in a rotation spelled with shifts, becomes an XOR.
+    bit in common, as in a rotation spelled with shifts, becomes an XOR. A table of several S-boxes
+    side by side becomes a `LOOKUP` for each.
     """
 
     def rewrite(copier: _Copier, nodes: Sequence[Node], _: Sequence[Node]) -> bool:
         affine = {n: images for n in nodes if n.op is Op.LOOKUP and (images := _images(n.table))}
         joins = _disjoint_ors(nodes)
-        if not affine and not joins:
+        lookups = (node for node in nodes if node.op is Op.LOOKUP and node not in affine)
+        split = {node: parts for node in lookups if (parts := parts_of(node.table, node.width))}
+        if not (affine or joins or split):
             return False
         for node in nodes:
+            if node in split:
+                _look_up_parts(copier, node, split[node])
+                continue
             if node not in affine:
                 copier.copy(node, replace(node, op=Op.XOR) if node in joins else node)
                 continue
@@ -62,6 +87,18 @@ def linearise(schedule: tuple[Node, ...], routines: Sequence[Routine]) -> Traces
         return True
 
     return _rewrite_all(schedule, routines, rewrite)
+
+
+def _look_up_parts(copier: _Copier, node: Node, parts: Sequence[Part]) -> None:
+    recorder, index = copier.recorder, copier[node.operands[0]]
+    recorder.origin = node.origin
+    results: dict[int, Bit] = {}
+    for inputs, outputs, table in parts:
+        cell = recorder.gather([(index, bit) for bit in inputs])
+        image = recorder.through_table(Op.LOOKUP, cell, len(outputs), table, node.table_name)
+        image.rank = node.rank
+        results |= {bit: (image, position) for position, bit in enumerate(outputs)}
+    copier.renamed[node] = recorder.gather([results[bit] for bit in range(node.width)])
 
 
 @cache
