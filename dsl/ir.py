@@ -74,7 +74,7 @@ class Node:
     table: tuple[int, ...] = ()
     table_name: str = ""  # the S-box or matrix, as the spec calls it
     name: str = ""  # the first place that the word was assigned to, such as `x` or `rk[3]`
-    rank: int = 0  # of a look-up: its place in the trace, or that of the one it undoes or repeats
+    rank: int = 0  # its place in the trace, or that of the node that it undoes or computes again
 
     def __repr__(self) -> str:
         # Without the operands, which would spell out the whole cipher once for every path.

@@ -50,7 +50,7 @@ class Recorder:
     def through_table(self, op: Op, operand: Node, width: int, table: Table, name: str) -> Node:
         """A `LOOKUP` or a `LINEAR`."""
         node = self._node(op, width, (operand,))
-        node.table, node.table_name, node.rank = table, name, len(self.nodes)
+        node.table, node.table_name = table, name
         return self._fold(node)
 
     def wire(self, pieces: Iterable[tuple[Node, int, int]]) -> Node:
@@ -116,7 +116,7 @@ class Recorder:
 
     def _node(self, op: Op, width: int, operands: tuple[Node, ...]) -> Node:
         depends = max([operand.depends for operand in operands])
-        return Node(op, width, operands, depends, self.origin)
+        return Node(op, width, operands, depends, self.origin, rank=len(self.nodes))
 
     def _fold(self, node: Node) -> Node:
         if node.depends is not Depends.NOTHING:

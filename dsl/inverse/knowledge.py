@@ -25,7 +25,7 @@ class Knowledge:
         self.known = bytearray(not live for live in self.live)  # no one misses a dead bit
         self.known[: ONE + 1] = b"\1\1"
         self.news: list[Node] = []  # the nodes that have gained known bits
-        self.places: dict[Node, int] = {}  # of the recomputed nodes, in the segment
+        self.recomputed: set[Node] = set()
         self._learnt: dict[Node, dict[int, Bit]] = {}  # a word above it, and where in that word
         self._words: dict[Node, Node] = {}
         unknown = set(segment.before)
@@ -113,7 +113,7 @@ class Knowledge:
     def _recompute(self, node: Node, operands: Sequence[Node]) -> Node:
         copy = self.recorder.copy(node, operands)
         copy.origin = node.origin
-        self.places[copy] = self.graph.order.get(node, -1)
+        self.recomputed.add(copy)
         return copy
 
     def _plans(self, recipe: _Recipe) -> dict[Node, tuple[bool, list[_Recipe]]]:

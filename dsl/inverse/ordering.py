@@ -4,14 +4,13 @@ Its words are recorded one by one as they are asked for, which would interleave 
 spec's order they form the same loops as in encryption, and the two can share their code.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from lwcgen.dsl.ir import Node, Op
 
 
-def in_spec_order(nodes: Sequence[Node], places: Mapping[Node, int]) -> list[Node]:
-    """`places` has the place in the spec of each recomputed node."""
-    functions = _functions(nodes, places)
+def in_spec_order(nodes: Sequence[Node], recomputed: Collection[Node]) -> list[Node]:
+    functions = _functions(nodes, recomputed)
     waiting = set(nodes)
     order: list[Node] = []
 
@@ -32,10 +31,10 @@ def in_spec_order(nodes: Sequence[Node], places: Mapping[Node, int]) -> list[Nod
     return order
 
 
-def _functions(nodes: Sequence[Node], places: Mapping[Node, int]) -> dict[Node, list[Node]]:
+def _functions(nodes: Sequence[Node], recomputed: Collection[Node]) -> dict[Node, list[Node]]:
     """For each recomputed node, all that hang together with it. Branches stay apart."""
     functions: dict[Node, list[Node]] = {}
-    for node in filter(places.__contains__, nodes):
+    for node in filter(recomputed.__contains__, nodes):
         functions[node] = [node]
         for operand in filter(functions.__contains__, node.operands):
             smaller, larger = sorted((functions[node], functions[operand]), key=len)
@@ -44,5 +43,5 @@ def _functions(nodes: Sequence[Node], places: Mapping[Node, int]) -> dict[Node, 
                 functions.update(dict.fromkeys(smaller, larger))
     for node, function in functions.items():
         if node is function[0]:
-            function.sort(key=places.__getitem__)
+            function.sort(key=lambda each: each.rank)
     return functions

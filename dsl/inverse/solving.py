@@ -54,7 +54,7 @@ class Solver:
             knowledge.learn(word, values[word], range(word.width))
         self.complete(knowledge, Undoer(knowledge), segment.before)
         recovered = {word: knowledge.word(word) for word in segment.before}
-        recorded[first:] = in_spec_order(recorded[first:], knowledge.places)
+        recorded[first:] = in_spec_order(recorded[first:], knowledge.recomputed)
         return recovered
 
     def complete(self, knowledge: Knowledge, undoer: Undoer, wanted: Sequence[Node]) -> None:
@@ -104,6 +104,7 @@ class Solver:
         for node in solution.nodes:
             node.table = self._recorder.intern(node.table)
             copies[node] = self._recorder.copy(node, [copies.get(o, o) for o in node.operands])
+            copies[node].rank = len(self._recorder.nodes)
         for word, value, positions in solution.findings:
             knowledge.learn(words[word], copies.get(value, value), positions)
 

@@ -108,6 +108,7 @@ class Undoer:
         result = knowledge.word(node)
         others = [knowledge.word(each) for each in node.operands if each is not target]
         value = undo(knowledge.recorder, node.op, unknown[0], result, others)
+        value.rank = node.rank
         knowledge.learn(target, value, positions)
 
     def _undo_lookup(self, node: Node) -> None:

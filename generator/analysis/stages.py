@@ -5,7 +5,7 @@ word-oriented ciphers and key schedules. *In layers* forgets both: it sorts the 
 depth and melts everything between two depths into one affine map.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ def read_as_written(
             stages[-1].append(node)
         elif forms.is_held(node):
             stages.append([node])
-    return Reading(forms, tuple(map(tuple, stages)))
+    return Reading(forms, tuple(map(_stage, stages)))
 
 
 def read_in_layers(routine: Routine, key_side: Forms) -> Reading:
@@ -64,12 +64,12 @@ def read_in_layers(routine: Routine, key_side: Forms) -> Reading:
             stages[depths[node], 1, node.operands[0].width, node.width].append(node)
         else:
             stages[depths[node], 2, index].append(node)
-    return Reading(forms, tuple(tuple(sorted(stages[key], key=_rank)) for key in sorted(stages)))
+    return Reading(forms, tuple(_stage(stages[key]) for key in sorted(stages)))
 
 
-def _rank(node: Node) -> int:
-    """Sorts the S-boxes of a derived decryption as encryption has them, in every round."""
-    return node.rank if node.op is Op.LOOKUP else 0
+def _stage(nodes: list[Node]) -> Stage:
+    """A derived decryption gets the order of encryption, and so lays its words out alike."""
+    return tuple(sorted(nodes, key=lambda node: node.rank))
 
 
 def block_nodes(routine: Routine) -> list[Node]:
@@ -125,8 +125,13 @@ def _rejoined(nodes: Sequence[Node], cuts: set[Node]) -> set[Node]:
 def _evened(nodes: Sequence[Node], cuts: set[Node]) -> set[Node]:
     """Cuts in the last rounds what is cut in most, though nothing reads it twice any more."""
     alike: dict[Hashable, list[Node]] = defaultdict(list)
+    seen: Counter[Hashable] = Counter()
     for node in nodes:
-        alike[node.origin.position, node.op, node.width, node.fields].append(node)
+        shape = node.origin.position, node.op, node.width, node.fields
+        seen[shape, node.origin] += 1
+        # One statement may treat several words alike, and only some of them be cut.
+        alike[shape].append(node)
+        alike[shape, seen[shape, node.origin]].append(node)
     for group in alike.values():
         if 4 * sum(node in cuts for node in group) > 3 * len(group):
             cuts.update(group)

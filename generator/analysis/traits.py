@@ -8,6 +8,7 @@ from lwcgen.generator.analysis.forms import Forms, is_affine
 from lwcgen.generator.analysis.stages import Reading, Stage
 
 WIDEST_CIRCUIT = 6  # input bits; wider S-boxes are sliced only when asked
+_WIDEST_IN_SLICES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ def is_in_slices(stages: Iterable[Stage], forms: Forms) -> bool:
     def is_sliced(stage: Stage) -> bool:
         rows = zip(*(forms.bits(node.operands[0]) for node in stage), strict=True)
         atoms = sorted(max(form, default=0) or min(form, default=0) for form in next(rows))
-        is_narrow = stage[0].operands[0].width <= WIDEST_CIRCUIT
+        is_narrow = stage[0].operands[0].width <= _WIDEST_IN_SLICES
         return is_narrow and len(stage) > 2 and atoms[-1] - atoms[0] == len(stage) - 1
 
     return 2 * sum(map(is_sliced, layers)) > len(layers)

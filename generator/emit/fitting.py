@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lwcgen.dsl.errors import LwcgenError
 from lwcgen.generator.emit.request import Request
-from lwcgen.generator.search import search
+from lwcgen.generator.search import best_variant, checked, search
 from lwcgen.generator.variant import Variant
 
 Progress = Callable[[str], None] | None
@@ -15,15 +15,15 @@ def search_within_part(request: Request, progress: Progress) -> Variant:
     """A search under budgets is slower and seldom needed, so it comes second."""
     options, part = request.resolved, request.architecture.part(request.options.mcu)
     cipher = request.cipher
-    variant = search(cipher, options, progress)
     if part is None or part.usable_flash_bytes is None or part.ram_bytes is None:
-        return variant
+        return search(cipher, options, progress)
+    variant = best_variant(cipher, options, progress)
     # A call cannot do without its block and its key, which the RAM figure leaves out.
     buffers = cipher.block_bytes + (cipher.key_bytes if options.key is None else 0)
     flash = options.max_flash or part.usable_flash_bytes
     ram = options.max_ram or max(part.ram_bytes - buffers, 1)
     if variant.library.figures.flash_bytes <= flash and ram_bytes(variant) <= ram:
-        return variant
+        return checked(variant, cipher, options)
     try:
         return search(cipher, replace(options, max_flash=flash, max_ram=ram), progress)
     except LwcgenError as error:

@@ -21,6 +21,7 @@ from lwcgen.generator.plan.sequences import (
     Counter,
     Stream,
     as_counter,
+    as_masked,
     as_rotation,
     as_stream,
     as_turning,
@@ -38,6 +39,7 @@ _PASS_NUMBER = Counter(0, 1, 1)
 _MASKING = 8  # entries that a shorter table must save, to repay masking its index
 _LONGEST_WIRING = 256
 _ROTATING = 8  # numbers, from which a rotation is smaller than a table
+_FACTORING = 24  # numbers, from which a round's constant and a lane's mask are smaller
 _LONG_TABLE_BITS = 512
 
 
@@ -139,6 +141,8 @@ class _Definer:
             operand, scope, emit
         ):
             return derived
+        if scope.outer and len(operand.numbers) >= _FACTORING and (factors := as_masked(operand)):
+            return emit(Kind.AND, *factors)
         numbers = id(defined), tuple(operand.numbers.items())
         if numbers not in scope.loads:
             scope.loads[numbers] = emit(Kind.LOAD)

@@ -11,18 +11,34 @@ _RECENT = 3  # rotations; an older one would tie up registers
 def reuse_rotations(line: list[Operation], costs: Costs) -> list[Operation]:
     recent: list[Operation] = []
     result = []
-    for operation in line:
+    for operation in _shortest_first(line, costs):
         if operation.kind is Kind.ROTL:
             options = [
                 operation,
                 *(each for base in recent for each in _from(base, operation, costs)),
             ]
             recent = [operation, *recent[: _RECENT - 1]]
-            operation = min(
-                options, key=lambda each: costs.of_shift(Kind.ROTL, len(each.results), each.number)
-            )
+            operation = min(options, key=lambda each: _weight(each, costs))
         result.append(operation)
     return result
+
+
+def _shortest_first(line: list[Operation], costs: Costs) -> list[Operation]:
+    """Brings a rotation forward if one that comes just before it can then start from it."""
+    rotations = [operation for operation in line if operation.kind is Kind.ROTL]
+    bases: dict[Operation, Operation] = {}
+    for index, wanted in enumerate(rotations):
+        for base in rotations[index + 1 : index + _RECENT]:
+            derived = [_weight(each, costs) for each in _from(base, wanted, costs)]
+            if derived and max(*derived, _weight(base, costs)) < _weight(wanted, costs):
+                bases.setdefault(wanted, base)
+    if not bases:
+        return line
+    return list(dict.fromkeys(each for op in line for each in (bases.get(op, op), op)))
+
+
+def _weight(rotation: Operation, costs: Costs) -> float:
+    return costs.of_shift(Kind.ROTL, len(rotation.results), rotation.number)
 
 
 def _from(base: Operation, wanted: Operation, costs: Costs) -> list[Operation]:

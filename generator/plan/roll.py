@@ -1,14 +1,16 @@
 """Rolls a straight line into loops."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice, tee
 
 from lwcgen.generator.costs import LOOP_STEPS, Costs
 from lwcgen.generator.plan.flat import Constant, substitute
 from lwcgen.generator.plan.folding import Folding
 from lwcgen.generator.plan.ir import Loop, Operation, Statement, Value
+from lwcgen.generator.plan.phases import Phases, in_whole_steps
 from lwcgen.generator.plan.repeats import Repeat, find_repeats
 from lwcgen.generator.plan.sequences import as_counter, changing_bits, differences
 
@@ -77,6 +79,7 @@ class Roller:
             2 * _ROUND_OPERATIONS if tight else min(len(line) // _ROUNDS_SHARE, _ALWAYS_ROLLED)
         )
         chosen = []
+        phases = cache(partial(Phases, line, kept, self.costs))
         stretches = [(0, len(line))]
         while stretches:
             low, high = stretches.pop()
@@ -86,7 +89,7 @@ class Roller:
                 if end - start < shortest:
                     break
                 whole = Repeat(low + start, low + end, period)
-                if repeat := self._worth_a_loop(line, whole, kept, rolling):
+                if repeat := self._worth_a_loop(line, whole, kept, rolling, phases):
                     chosen.append(repeat)
                     stretches += [(low, repeat.start), (repeat.end, high)]
                     break
@@ -116,7 +119,12 @@ class Roller:
         ]
 
     def _worth_a_loop(
-        self, line: Sequence[Operation], whole: Repeat, kept: Collection[Value], rolling: Rolling
+        self,
+        line: Sequence[Operation],
+        whole: Repeat,
+        kept: Collection[Value],
+        rolling: Rolling,
+        phases: Callable[[], Phases],
     ) -> Repeat | None:
         """As much of a repeat as saves the most bytes, if any does."""
         options = (
@@ -125,9 +133,11 @@ class Roller:
             else [whole]
         )
         if rolling.lanes:
-            options = [_in_whole_steps(line, each) for each in options]
+            options = [in_whole_steps(line, each) for each in options]
             # Lanes will shrink the code, but not the tables that an odd pass brings.
             options = options[-1:] if options[-1].passes > 2 else options
+        elif rolling.tight:
+            options = [phases().best(each) for each in dict.fromkeys(options)]
         savings = {each: self._saving(line, each, kept, rolling) for each in dict.fromkeys(options)}
         best = max(savings, key=savings.__getitem__)
         return best if savings[best] > 0 else None
@@ -216,18 +226,3 @@ def _with_regular_constants(line: Sequence[Operation], repeat: Repeat, limb_bits
                     start = max(start, at + 1) if steps[0] != steps[1] else start
                     end = min(end, places[-1]) if steps[-1] != steps[1] else end
     return Repeat(start, end, period)
-
-
-def _in_whole_steps(line: Sequence[Operation], repeat: Repeat) -> Repeat:
-    """The part of `repeat` that splits no step, which may be nothing."""
-    start, end, period = repeat
-
-    def is_cut(at: int) -> bool:
-        return at in (0, len(line)) or line[at - 1].step != line[at].step
-
-    start = next(
-        (at for at in range(start, end - period) if is_cut(at) and is_cut(at + period)), end
-    )
-    return Repeat(
-        start, next(at for at in range(end, start - 1, -1) if is_cut(at) or at == start), period
-    )

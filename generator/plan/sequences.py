@@ -1,11 +1,12 @@
 """Constants that change from pass to pass, where a rule gives them more cheaply than a table."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import count, pairwise
 from typing import NamedTuple
 
 from lwcgen.generator.plan.evaluate import rotate_left
-from lwcgen.generator.plan.flat import Constant
+from lwcgen.generator.plan.flat import Constant, Passes
 from lwcgen.generator.plan.ir import Value
 
 _LONGEST_STREAM = 72  # bits
@@ -71,6 +72,21 @@ def as_turning(column: Sequence[int], bits: int) -> tuple[list[int], int] | None
         if 4 * period_of(still) <= len(still):
             return still, step
     return None
+
+
+def as_masked(constant: Constant) -> tuple[Constant, Constant] | None:
+    """A number that the innermost loop does not change, and the mask that each pass takes of it."""
+    rounds: dict[Passes, int] = defaultdict(int)
+    masks: dict[Passes, int] = defaultdict(int)
+    for passes, number in constant.numbers.items():
+        rounds[passes[:-1]] |= number
+        masks[passes[-1:]] |= number
+    if any(rounds[at[:-1]] & masks[at[-1:]] != number for at, number in constant.numbers.items()):
+        return None
+    return (
+        Constant({passes: rounds[passes[:-1]] for passes in constant.numbers}),
+        Constant({passes: masks[passes[-1:]] for passes in constant.numbers}),
+    )
 
 
 def differences(column: Sequence[Value], limb_bits: int) -> list[Hashable]:

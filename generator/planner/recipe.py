@@ -15,6 +15,7 @@ class Recipe:
     technique: Technique
     table_bits: int = 8  # the most bits that index a table of several cells; 0 for no tables
     as_written: bool = False  # keeps the spec's own steps, as `WORDS` always does
+    circuits: bool = False  # S-boxes are circuits, though linear maps may be tabled
     packed: bool = True  # narrow words share limbs
     pairing: int = 1  # cells this far apart share a limb
     fused: bool = True  # tables include the linear map after the S-box
@@ -26,6 +27,10 @@ class Recipe:
     merged_constants: bool = True  # streamed round keys take in the round constants
     # Round keys go in before a linear layer rather than after it; for None, where they are simpler.
     early_keys: bool | None = False
+
+    @property
+    def has_circuits(self) -> bool:
+        return self.circuits or self.technique is Technique.SLICED or not self.table_bits
 
     @property
     def layered(self) -> bool:

@@ -80,29 +80,25 @@ class Walk:
         else:
             layer = self._layers.get(stage) or self._standing(stage)
             cells, layout = layer.cells, layer.layout
-            if self._is_sliced:
+            if self.recipe.has_circuits:
                 slice_layer(builder, cells, layout, self.synthesise, site)
             else:
                 fused = self.recipe.fused and self.recipe.technique is Technique.TABLES
                 look_up_layer(builder, cells, layout, self.recipe, fused, site)
 
-    @property
-    def _is_sliced(self) -> bool:
-        return self.recipe.technique is Technique.SLICED or not self.recipe.table_bits
-
     def _standing(self, stage: Stage) -> Layer:
         cells = cells_of(stage, self.forms)
-        if self._is_sliced:
+        if self.recipe.has_circuits:
             return Layer(cells, standing_slices(self.builder, cells))
         return Layer(cells, standing_layout(self.builder, cells, self.recipe))
 
     def _wants(self, layer: Layer) -> list[Want]:
         inputs = [cell.inputs for cell in layer.cells]
-        return (slice_wants if self._is_sliced else table_wants)(inputs, layer.layout)
+        return (slice_wants if self.recipe.has_circuits else table_wants)(inputs, layer.layout)
 
     def _reserve_seats(self, layer: Layer) -> None:
         """A cut that feeds the layer is best computed straight into the layer's own layout."""
-        if self._is_sliced or len(layer.cells[0].inputs) <= self.builder.limb_bits:
+        if self.recipe.has_circuits or len(layer.cells[0].inputs) <= self.builder.limb_bits:
             for limb, want in enumerate(self._wants(layer), len(self._seats)):
                 for position, form in enumerate(want):
                     if form and (atom := data_atom(form)):
@@ -112,7 +108,7 @@ class Walk:
         builder = self.builder
         builder.line.note = note
         outputs = [cell.outputs for cell in margin.cells]
-        if self._is_sliced:
+        if self.recipe.has_circuits:
             size, values = len(outputs[0]), builder.demand(self._wants(margin), note)
             groups = [values[low : low + size] for low in range(0, len(values), size)]
             hold_slices(builder, outputs, margin.layout, groups)

@@ -42,9 +42,19 @@ def without_collector() -> Iterator[None]:
             gc.enable()
 
 
-@without_collector()
 def search(cipher: Cipher, options: Options, progress: Progress | None = None) -> Variant:
-    """Plans the cipher in many ways, compiles the promising plans, and checks the best.
+    return checked(best_variant(cipher, options, progress), cipher, options)
+
+
+def checked(variant: Variant, cipher: Cipher, options: Options) -> Variant:
+    """Runs it, which only a variant that fits in the CPU's memory allows."""
+    self_check(cipher, variant, options.key)
+    return variant
+
+
+@without_collector()
+def best_variant(cipher: Cipher, options: Options, progress: Progress | None = None) -> Variant:
+    """Plans the cipher in many ways, and compiles the promising plans.
 
     The search is bounded by the work done, never by the clock, so its answer is always the same.
     """
@@ -57,9 +67,7 @@ def search(cipher: Cipher, options: Options, progress: Progress | None = None) -
 
     designs = _draft(cipher, wanted, backend, objective, progress)
     candidates = [each for design in designs for each in workshop.candidates(design)]
-    variant = variant_of(Linker(backend, workshop, objective).best(candidates), options)
-    self_check(cipher, variant, options.key)
-    return variant
+    return variant_of(Linker(backend, workshop, objective).best(candidates), options)
 
 
 def _draft(

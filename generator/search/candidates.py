@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from lwcgen.generator.backend import FASTEST, Backend, Compiled, Figures, Goal
-from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role, operations
+from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.search.designs import Design
@@ -116,13 +116,12 @@ class Workshop:
         )
 
     def _compile(self, draft: Draft, role: Role) -> Iterator[Part]:
-        lengths = set()
+        seen = set()
         for rolling in self._rollings(draft, role):
             function = draft.function(rolling, role)
-            length = sum(1 for _ in operations(function.body))
-            if length not in lengths:
-                lengths.add(length)
-                same = (role.arguments, draft.costs, fingerprint(function.body))
+            same = (role.arguments, draft.costs, fingerprint(function.body))
+            if same not in seen:
+                seen.add(same)
                 if same not in self._compiled:
                     self._compiled[same] = self._backend.compile(function, draft.costs.goal)
                 yield Part(function, self._compiled[same], rolling)

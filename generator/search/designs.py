@@ -11,7 +11,7 @@ from math import inf
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
 from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
-from lwcgen.generator.planner.recipe import Recipe, Technique
+from lwcgen.generator.planner.recipe import Recipe
 from lwcgen.generator.search.draft import Draft
 from lwcgen.generator.search.knobs import Knobs, compactness, plainest, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
@@ -151,11 +151,16 @@ class Drafter:
 
     def _knobs(self, direction: int) -> Knobs:
         traits = self._readings.traits(direction)
+        # What encryption adds in one go, decryption may take away in two.
+        traits = replace(
+            traits,
+            mixes_bits=any(self._readings.traits(d).mixes_bits for d in {ENCRYPTION, direction}),
+        )
         return Knobs(self._objective.options, traits, self._planner.costs, self._keyed)
 
     def _drafted(self, direction: int, recipe: Recipe) -> Direction:
         """With circuits that are quick to find."""
-        return self._direction(direction, recipe, _has_circuits(recipe), None)
+        return self._direction(direction, recipe, recipe.has_circuits, None)
 
     def _note_record(self, direction: int, recipe: Recipe) -> None:
         score = self._recipe_score(direction, recipe)
@@ -199,7 +204,7 @@ class Drafter:
             self._direction(direction, recipe, False, None)
             for recipe in sorted(tuned.values(), key=score)
             if score(recipe)
-            <= records[direction] * (_WORTH_A_CIRCUIT_SEARCH if _has_circuits(recipe) else margin)
+            <= records[direction] * (_WORTH_A_CIRCUIT_SEARCH if recipe.has_circuits else margin)
         ]
 
     def _plan_direction(
@@ -219,7 +224,3 @@ class Drafter:
             keys,
             schedules,
         )
-
-
-def _has_circuits(recipe: Recipe) -> bool:
-    return recipe.technique is Technique.SLICED or not recipe.table_bits

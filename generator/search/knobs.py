@@ -70,6 +70,9 @@ class Knobs:
         if traits.in_slices and self._options.table_bits is None:
             # S-boxes that stand in slices already are smallest if they are left there.
             yield Recipe(Technique.WORDS, 0, packed=False)
+            if bits and traits.mixes_bits:
+                linear = replace(tables, table_bits=4 if small else bits, early_keys=False)
+                yield replace(linear, as_written=True, circuits=True, packed=False, fused=True)
             narrow = narrow and not small
         yield Recipe(Technique.WORDS, tables.table_bits if traits.cell_bits else bits)
         is_huge = traits.block_bits > _LARGEST_FUSED and (
@@ -107,7 +110,7 @@ class Knobs:
         sliced, tables = recipe.technique is Technique.SLICED, recipe.technique is Technique.TABLES
         if sliced and not only_speed:
             yield [{"drifting": False}]
-        if tables and cell_bits and not hurried:
+        if tables and cell_bits and not (hurried or recipe.circuits):
             early = [{"fused": False, "early_keys": True}] if self._keyed and not small else []
             yield [{"fused": not recipe.fused}, *early]
         pairs = recipe.layered and recipe.packed and 0 < 2 * cell_bits <= self._limb_bits
@@ -129,7 +132,7 @@ class Knobs:
 
     def turns_back(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:
         """As `turns`, for the knobs that may want another setting in the opposite direction."""
-        if recipe.technique is Technique.TABLES and self._traits.cell_bits:
+        if recipe.technique is Technique.TABLES and self._traits.cell_bits and not recipe.circuits:
             yield [{"fused": not recipe.fused}]
         if recipe.layered and self._keyed and recipe.early_keys is not None:
             unfused = {"fused": False} if recipe.technique is Technique.TABLES else {}
@@ -141,7 +144,7 @@ class Knobs:
 def sharing_pairs(recipe: Recipe, is_for_size: bool) -> list[tuple[Recipe, Recipe]]:
     """Recipes for the two directions that may put the round keys at the same point."""
     late = replace(recipe, early_keys=False)
-    if is_for_size and not recipe.table_bits:
+    if is_for_size and recipe.has_circuits and not recipe.layered:
         # A circuit and its inverse would put different inversions into the keys.
         apart = replace(late, merged_constants=False, packed=False)
         return [(late, late), (apart, apart)]

@@ -45,16 +45,20 @@ def tabulate(schedule: tuple[Node, ...], routines: Sequence[Routine]) -> Traces:
 
 
 def has_long_formula(routine: Routine) -> bool:
-    """Whether its first rounds spell a small S-box with more gates than a circuit would need."""
+    """Whether its first rounds spend more on an S-box than a circuit on whole words would."""
     gates = (at for at, node in enumerate(routine.nodes) if node.op is not Op.WIRE)
     end = next(islice(gates, _FIRST_GATES, None), len(routine.nodes))
     later = {operand for node in routine.nodes[end:] for operand in node.operands}
     first = routine.nodes[:end]
     graph = BitGraph(first, [node for node in first if node in later or node is routine.result])
-    return any(
-        len(cone.inputs) <= WIDEST_SEARCHED
-        and len(cone.members) > _GATES_PER_BIT * len(cone.inputs)
-        for cone in find_cones(graph)
+    cones = find_cones(graph)
+    members = [member for cone in cones for member in cone.members]
+    computed = sum(node.width for node in {graph.signals[member].node for member in members})
+    # Cells that lie side by side in a word leave most bits of each gate idle.
+    return computed > 2 * len(members) or any(
+        len(cone.members) > _GATES_PER_BIT * len(cone.inputs)
+        for cone in cones
+        if len(cone.inputs) <= WIDEST_SEARCHED
     )
 
 
