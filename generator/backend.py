@@ -112,5 +112,8 @@ class Backend(Protocol[CompiledT]):
     def compile(self, function: Function, goal: Goal) -> CompiledT:
         """Never fails for lack of registers, and leaves `function` as it was."""
 
-    def link(self, functions: Mapping[Role, CompiledT], goal: Goal) -> Library:
-        """Roles that map to one object become aliases of one function."""
+    def link(self, functions: Mapping[Role, CompiledT], goal: Goal, rough: bool = False) -> Library:
+        """Roles that map to one object become aliases of one function.
+
+        A `rough` link leaves out slow steps that gain about as much for any functions.
+        """

@@ -14,8 +14,8 @@ _TWO_ADDRESS = Style(two_address=True, and_not=False, or_not=False, free_inversi
 _WITH_BIT_CLEAR = replace(_TWO_ADDRESS, and_not=True)
 
 HABITS = {
-    "avr": Habits(_TWO_ADDRESS, 26, 8, reads_backwards=True),
-    "msp430": Habits(_WITH_BIT_CLEAR, 11, 16),
+    "avr": Habits(_TWO_ADDRESS, 26, 8, reads_backwards=True, table_bytes=60_000),
+    "msp430": Habits(_WITH_BIT_CLEAR, 11, 16, table_bytes=40_000),
     "cortex-m0": Habits(_WITH_BIT_CLEAR, 8, 32),
     "cortex-m3": Habits(replace(_WITH_BIT_CLEAR, two_address=False, or_not=True), 12, 32),
     "x86-64": Habits(_TWO_ADDRESS, 14, 64),
@@ -28,7 +28,8 @@ CACHED = ("x86-64", "portable")
 
 def habits_for(options: Options, goal: Goal) -> Habits:
     is_assembly = ARCHITECTURES[options.arch].language(options.lang) == "asm"
-    return replace(HABITS[options.arch], shares_code=is_assembly and goal.favours_size)
+    shares_code = is_assembly and goal.favours_size
+    return replace(HABITS[options.arch], mixes_limbs=is_assembly, shares_code=shares_code)
 
 
 def backend_for(options: Options) -> Backend[Any]:

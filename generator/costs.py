@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from math import inf
 
 from lwcgen.generator.backend import Cost, Goal
 from lwcgen.generator.plan.flat import Constant
@@ -38,6 +39,8 @@ class Habits:
     registers: int  # left for data, beside the pointers and a counter
     register_bits: int
     reads_backwards: bool = False  # stepping down through memory beats indexing upwards
+    table_bytes: float = inf  # that its addresses reach, with room left for the code
+    mixes_limbs: bool = False  # functions with different limbs can share an expanded key
     shares_code: bool = False  # the back end makes subroutines of what repeats
 
 
@@ -138,6 +141,7 @@ def _copies(operation: Operation, live: set[Value]) -> int:
     return min(sum(each in live or isinstance(each, Constant) for each in side) for side in sides)
 
 
+@lru_cache(maxsize=4096)
 def _outline(picks: tuple[Pick, ...]) -> Hashable:
     """Pricing a `PICK` is slow, and those of equally many scattered bits cost about the same."""
     moves = [(pick[0], at - pick[1]) for at, pick in enumerate(picks) if not isinstance(pick, Fill)]

@@ -47,8 +47,8 @@ class WithBytes(Generic[CompiledT]):
             function = widen(function, self._wide)
         return self._backend.compile(function, goal)
 
-    def link(self, functions: Mapping[Role, CompiledT], goal: Goal) -> Library:
-        return self._backend.link(functions, goal)
+    def link(self, functions: Mapping[Role, CompiledT], goal: Goal, rough: bool = False) -> Library:
+        return self._backend.link(functions, goal, rough)
 
 
 def widen(function: Function, limb_bits: int) -> Function:

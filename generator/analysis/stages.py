@@ -105,7 +105,19 @@ def _written_cuts(nodes: Sequence[Node], users: Iterable[Node]) -> Collection[No
             column = node.operands[0]
             if node.op is Op.LINEAR and all(f.width >= _NARROWEST_WORD for f in column.fields):
                 cuts.add(column)
-    return _rejoined(nodes, _evened(nodes, cuts))
+    return _rejoined(nodes, _evened(nodes, cuts) - _keyed_twice(nodes, cuts))
+
+
+def _keyed_twice(nodes: Sequence[Node], cuts: Collection[Node]) -> set[Node]:
+    """Sums with a key that only go on to take another, or a constant. One round key does both."""
+    keyed = {
+        node: data[0]
+        for node in nodes
+        if node.op is Op.XOR and node in cuts
+        if len(data := [each for each in node.operands if each.depends is Depends.BLOCK]) == 1
+    }
+    readers = Counter(operand for node in nodes for operand in node.operands)
+    return {first for first in keyed.values() if first in keyed and readers[first] == 1}
 
 
 def _rejoined(nodes: Sequence[Node], cuts: set[Node]) -> set[Node]:

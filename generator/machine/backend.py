@@ -32,6 +32,8 @@ class AssemblyBackend:
         self._target = target
         self._costs: dict[Hashable, Cost] = {}
         self._polished: dict[Assembled, Assembled] = {}
+        self._selected: dict[Hashable, Assembled] = {}
+        self._abstracted: dict[Hashable, tuple[list[Assembled], Target]] = {}
 
     @property
     def limb_widths(self) -> tuple[int, ...]:
@@ -58,10 +60,14 @@ class AssemblyBackend:
         work = self._draft_work // (3 if goal.favours_size else 1)  # for size, `link` starts anew
         return compile_function(function, self._target, goal, tries_for(function, work))
 
-    def link(self, functions: Mapping[Role, Assembled], goal: Goal) -> AssemblyLibrary:
+    def link(
+        self, functions: Mapping[Role, Assembled], goal: Goal, rough: bool = False
+    ) -> AssemblyLibrary:
         """Only the finalists of a search are linked, so this is where more tries pay."""
-        drafts = list(dict.fromkeys(functions.values()))
-        finals = self._shrink(drafts, goal) if goal.favours_size else map(self._polish, drafts)
+        drafts = tuple(dict.fromkeys(functions.values()))
+        finals = (
+            self._shrink(drafts, goal, rough) if goal.favours_size else map(self._polish, drafts)
+        )
         final_of = dict(zip(drafts, finals, strict=True))
         linked = {role: final_of[draft] for role, draft in functions.items()}
         return AssemblyLibrary(self._target, linked, goal)
@@ -75,17 +81,23 @@ class AssemblyBackend:
             self._polished[draft] = tidied(min(results, key=lambda x: x.weight), self._target)
         return self._polished[draft]
 
-    def _shrink(self, drafts: list[Assembled], goal: Goal) -> list[Assembled]:
+    def _shrink(self, drafts: tuple[Assembled, ...], goal: Goal, rough: bool) -> list[Assembled]:
         """Settles the loops and the selections, then what is shared, and the registers last."""
-        plans = [each.function for each in drafts]
-        target, work = self._target.beside(plans), self._final_work
-        # Equal prologues can be shared, and the deepest function sets the stack's size anyway.
-        scratch = max(each.scratch_bytes for each in plans)
-        functions = []
-        for given in plans:
-            plan = replace(given, scratch_bytes=scratch)
+        if (drafts, goal) not in self._abstracted:
+            plans = [each.function for each in drafts]
+            target = self._target.beside(plans)
+            # Equal prologues can be shared, and the deepest function sets the stack's size anyway.
+            scratch = max(each.scratch_bytes for each in plans)
+            functions = [self._select(each, scratch, target, goal) for each in drafts]
+            functions = abstract(functions, target, goal, self._stencil_work)
+            self._abstracted[drafts, goal] = functions, target
+        functions, target = self._abstracted[drafts, goal]
+        return functions if rough else harmonise(functions, target, goal, self._final_work // 2)
+
+    def _select(self, draft: Assembled, scratch: int, target: Target, goal: Goal) -> Assembled:
+        if (key := (draft, scratch, target, goal)) not in self._selected:
+            plan, work = replace(draft.function, scratch_bytes=scratch), self._final_work
             plan = with_best_loops(plan, target, goal) if work else plan
             options = selected(plan, target, goal, tries_for(plan, work // 3))
-            functions.append(min(options, key=lambda each: shared_weight(each, target)))
-        functions = abstract(functions, target, goal, self._stencil_work)
-        return harmonise(functions, target, goal, work // 2)
+            self._selected[key] = min(options, key=lambda each: shared_weight(each, target))
+        return self._selected[key]

@@ -6,8 +6,17 @@ from collections.abc import Iterator, Mapping
 
 from lwcgen.generator.machine.builder import Builder, Limbs
 from lwcgen.generator.machine.ir import ENTRY, LOOPING, Carry, Instruction, Node, Repeat, Selection
-from lwcgen.generator.machine.walk import Access, Base, Walk
-from lwcgen.generator.plan.ir import Function, Kind, Loop, Operation, Statement, Value, operations
+from lwcgen.generator.machine.walk import Access, Walk
+from lwcgen.generator.plan.ir import (
+    Base,
+    Function,
+    Kind,
+    Loop,
+    Operation,
+    Statement,
+    Value,
+    operations,
+)
 
 
 def weighted(body: list[Statement], times: int = 1) -> Iterator[tuple[Operation, int]]:

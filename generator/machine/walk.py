@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lwcgen.generator.backend import Cost, Goal
-from lwcgen.generator.plan.ir import Buffer, Loop, Operation, Statement, Table
+from lwcgen.generator.plan.ir import Base, Loop, Operation, Statement
 
-Base = Buffer | Table
 UNLIMITED = 1 << 32  # as the reach of a mode, which is then never worth moving the pointer for
 _BEAM = 4
 _LOOKAHEAD = 16  # accesses

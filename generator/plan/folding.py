@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from lwcgen.generator.plan.flat import Constant, with_operands
-from lwcgen.generator.plan.ir import Buffer, Carried, Operation, Table, Value
+from lwcgen.generator.plan.ir import Base, Carried, Operation, Value
 from lwcgen.generator.plan.repeats import Repeat
 
 _FEWEST_PERMUTED = 4
@@ -23,7 +23,7 @@ class Folding:
         self._is_a_chain = False  # a pass reads what an earlier one made
         self._cycles: list[int] = []  # of each operand that takes earlier values in turn
         self._chains: dict[tuple[Value | None, tuple[Value | None, ...]], Value] = {}
-        self._strides: dict[Buffer | Table, int] = {}
+        self._strides: dict[Base, int] = {}
         # Each value of the repeat, with its own pass and its counterpart in the first.
         firsts = [result for each in line[start : start + period] for result in each.results]
         results = [result for each in line[start:end] for result in each.results]

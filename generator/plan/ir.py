@@ -30,6 +30,9 @@ class Table:
     entry_bytes: int
     name: str = field(default="table", compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.entries[:: len(self.entries) // 8 + 1])  # all of them would be slow
+
     @property
     def size(self) -> int:
         return len(self.entries) * self.entry_bytes
@@ -45,10 +48,15 @@ def table_of(entries: Iterable[int], name: str) -> Table:
 class Buffer(Enum):
     """The memory that a function's arguments point to, and its own."""
 
+    __hash__ = object.__hash__
+
     BLOCK = "block"
     KEY = "key"
     KEYS = "keys"  # the expanded key: always aligned, and opaque to the caller
     SCRATCH = "scratch"  # `Function.scratch_bytes` of stack: aligned to a limb, and uninitialised
+
+
+Base = Buffer | Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +71,7 @@ class Address:
     comes from constants alone, never from the key or the block.
     """
 
-    base: Buffer | Table
+    base: Base
     offset: int
     size: int
     strides: tuple[int, ...] = ()
@@ -97,6 +105,8 @@ class Kind(Enum):
 
 class Fill(Enum):
     """A bit of a `PICK` that comes from no operand."""
+
+    __hash__ = object.__hash__
 
     ZERO = "zero"
     ANY = "any"  # nothing depends on it

@@ -7,6 +7,7 @@ import numpy as np
 
 from lwcgen.generator.plan.ir import Operation, Value
 
+_MOST = 0.75
 _OUTSIDE = -(1 << 40)  # where a value is defined that no operation of the line defines
 
 
@@ -46,7 +47,12 @@ def _alike_stretches(shapes: list[int], shortest: int) -> list[Repeat]:
     stretches = []
     array = np.array(shapes)
     count = len(shapes)
+    rounds = 1
     for period in range(shortest, count // 2 + 1):
+        # Where one period fills most of the line, a longer one that is no multiple of it can only
+        # lie in what is left over, which is searched again anyway.
+        if period % rounds:
+            continue
         # A stretch of two periods holds a multiple of the period, with half a period on one side.
         reach = min((period + 1) // 2, 8)
         if not any(
@@ -63,6 +69,8 @@ def _alike_stretches(shapes: list[int], shortest: int) -> list[Repeat]:
             stretches.append(
                 Repeat(int(breaks[index]), int(breaks[index + 1]) - 1 + period, period)
             )
+            if rounds == 1 and stretches[-1].end - stretches[-1].start > _MOST * count:
+                rounds = period
     return stretches
 
 

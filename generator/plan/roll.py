@@ -138,6 +138,8 @@ class Roller:
             options = options[-1:] if options[-1].passes > 2 else options
         elif rolling.tight:
             options = [phases().best(each) for each in dict.fromkeys(options)]
+        if not rolling.lanes and len(set(options)) == 1 and _is_long(options[0]):
+            return options[0]
         savings = {each: self._saving(line, each, kept, rolling) for each in dict.fromkeys(options)}
         best = max(savings, key=savings.__getitem__)
         return best if savings[best] > 0 else None
@@ -211,6 +213,11 @@ class Roller:
         for each in folding.carried:
             each.following = renamed.get(each.following, each.following)
         return Loop(folding.count, folding.carried, new_head, new_tail, note)
+
+
+def _is_long(repeat: Repeat) -> bool:
+    """So long that a loop is sure to be smaller."""
+    return repeat.passes >= _MANY_PASSES // 2 and repeat.end - repeat.start > _ALWAYS_ROLLED
 
 
 def _with_regular_constants(line: Sequence[Operation], repeat: Repeat, limb_bits: int) -> Repeat:

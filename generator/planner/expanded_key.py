@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from lwcgen.dsl.ir import Origin
-from lwcgen.generator.analysis.forms import Bits
+from lwcgen.generator.analysis.forms import ONE, ONE_ATOM, Bits
 from lwcgen.generator.plan.ir import Address, Buffer, Kind, Value
 from lwcgen.generator.planner.line import Line
 
@@ -49,6 +49,16 @@ class ExpandedKey:
         """Whether round keys have been moved through a dense linear layer."""
         return any(len(form) > 4 for slot in self.slots for form in slot.bits)
 
+    @property
+    def has_constants(self) -> bool:
+        return any(ONE_ATOM in form for slot in self.slots for form in slot.bits)
+
+    @property
+    def is_repetitive(self) -> bool:
+        """Whether most round keys come again, if with other constants."""
+        distinct = {tuple(form - ONE for form in slot.bits) for slot in self.slots}
+        return 2 * len(distinct) <= len(self.slots)
+
     def fetch(self, bits: Bits, site: Hashable, line: Line) -> Value:
         self._read += len(bits)
         when, value = self._recent.get(bits, (-_SOON, None))
@@ -73,3 +83,25 @@ class ExpandedKey:
         value = line.emit(Kind.LOAD, address=slot.address)
         value.name = "key"
         return value
+
+
+def refitted(slots: Sequence[Slot], limb_bits: int) -> list[Slot]:
+    """The same bytes for a schedule with other limbs: cut up, or joined where they lie together."""
+    size, fitted = limb_bits // 8, []
+    for slot in slots:
+        bits, (offset, whole) = slot.bits, (slot.address.offset, slot.address.size)
+        for low in range(0, whole, size):
+            address = Address(Buffer.KEYS, offset + low, min(size, whole))
+            part = bits[8 * low : 8 * (low + address.size)]
+            fitted.append(slot._replace(bits=part, address=address, site=(slot.site, low)))
+            while len(fitted) > 1 and (pair := _joined(fitted[-2], fitted[-1], size)):
+                fitted[-2:] = [pair]
+    return fitted
+
+
+def _joined(low: Slot, high: Slot, largest: int) -> Slot | None:
+    offset, size = low.address.offset, low.address.size
+    is_pair = high.address == Address(Buffer.KEYS, offset + size, size) and offset % (2 * size) == 0
+    if not is_pair or low.step != high.step or 2 * size > largest:
+        return None
+    return low._replace(bits=low.bits + high.bits, address=Address(Buffer.KEYS, offset, 2 * size))

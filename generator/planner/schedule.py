@@ -76,5 +76,5 @@ class Scheduler:
             if index > end:
                 groups.append([])
             groups[-1].append(slot)
-            end = max(end, *(last_use[word] for word in words[index]))
+            end = max([end, *(last_use[word] for word in words[index])])
         return groups

@@ -83,10 +83,17 @@ def _draft(
     for goal in objective.goals:
         records: dict[int, float] = {}
         widths = _limb_widths(backend, options, readings[0], goal)
+        habits = habits_for(options, goal)
+        costs = [Costs(backend.cost, habits, limb_bits, goal) for limb_bits in widths]
+        planners = [Planner(reading, each, progress) for each, reading in product(costs, readings)]
         drafters = []
-        for limb_bits, reading in product(widths, readings):
-            costs = Costs(backend.cost, habits_for(options, goal), limb_bits, goal)
-            drafters.append(Drafter(Planner(reading, costs, progress), objective, records))
+        for planner in planners:
+            others = [
+                each
+                for each in planners
+                if each is not planner and each.readings is planner.readings and habits.mixes_limbs
+            ]
+            drafters.append(Drafter([planner, *others], objective, records))
             if not objective.only_speed:
                 drafters[-1].scout(wanted[0])
         drafted = [design for drafter in drafters for design in drafter.designs(wanted)]

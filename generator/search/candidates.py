@@ -18,6 +18,7 @@ _LONGEST_UNROLLED_BODY = 450  # operations
 _LONGEST_STRAIGHT_LINE = 5000
 _LONGEST_TO_ROLL_TWICE = 40_000
 _SCHEDULE_DRAFTS = 2
+_HOPELESS = 1.6  # times the least estimate of size
 _MARGIN = 1.3  # by which an estimate of size may be wrong
 
 
@@ -68,7 +69,10 @@ class Workshop:
         scheduled = [SCHEDULE_OF[role] for role in self._roles if role in SCHEDULE_OF]
         if not self._baked:
             for role, owner in zip(scheduled, design.key_owners, strict=False):
-                choices[role] = self._front(owner.schedules(True)[:_SCHEDULE_DRAFTS], role)
+                drafts = owner.schedules(True)[:_SCHEDULE_DRAFTS]
+                if self._objective.only_size:
+                    drafts = [x for x in drafts if x.least_bytes <= _MARGIN * drafts[0].least_bytes]
+                choices[role] = self._front(drafts, role)
         goal = design.directions[0].cipher.costs.goal
         for chosen in product(*choices.values()):
             parts = dict(zip(choices, chosen, strict=True))
@@ -118,6 +122,8 @@ class Workshop:
     def _compile(self, draft: Draft, role: Role) -> Iterator[Part]:
         seen = set()
         for rolling in self._rollings(draft, role):
+            if seen and self._is_hopeless(draft, rolling):
+                continue
             function = draft.function(rolling, role)
             same = (role.arguments, draft.costs, fingerprint(function.body))
             if same not in seen:
@@ -125,6 +131,9 @@ class Workshop:
                 if same not in self._compiled:
                     self._compiled[same] = self._backend.compile(function, draft.costs.goal)
                 yield Part(function, self._compiled[same], rolling)
+
+    def _is_hopeless(self, draft: Draft, rolling: Rolling) -> bool:
+        return self._objective.only_size and draft.bytes_if(rolling) > _HOPELESS * draft.least_bytes
 
     def _rollings(self, draft: Draft, role: Role) -> Iterator[Rolling]:
         straight = Rolling(unroll=len(draft.line) + 1)
@@ -140,16 +149,16 @@ class Workshop:
             yield Rolling()
             return
         if draft.compact is None and COMPACT in draft.sizes:
-            compact, plain = (sum(draft.sizes[each].values()) for each in (COMPACT, TIGHT))
+            compact, plain = map(draft.bytes_if, (COMPACT, TIGHT))
             if compact < _MARGIN * plain:
                 yield COMPACT
             if _MARGIN * compact < plain and not self._objective.has_budget:
                 return
         elif draft.compact is None and not draft.costs.goal.favours_size:
             yield COMPACT
-        yield Rolling()
         if not self._objective.only_speed:
             yield TIGHT
+        yield Rolling()
         if not (self._objective.only_speed or is_cipher):
             yield Rolling(tight=True, whole_passes=True)
         small = draft.costs.goal.favours_size

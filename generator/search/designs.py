@@ -3,28 +3,38 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from math import inf
 
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
+from lwcgen.generator.plan.ir import Table
 from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe
 from lwcgen.generator.search.draft import Draft
-from lwcgen.generator.search.knobs import Knobs, compactness, plainest, sharing_pairs
+from lwcgen.generator.search.knobs import (
+    LONG_LINE,
+    Knobs,
+    compactness,
+    matters,
+    plainest,
+    sharing_pairs,
+)
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
 from lwcgen.generator.search.schedules import Schedules
 
 # How far behind the best estimate a rival may be. Cycles are easier to foresee than bytes.
 _WORTH_TUNING = 1.7
 _WORTH_TUNING_FOR_SIZE = 1.4
+_WORTH_TUNING_SLOWLY = 1.2
 _WORTH_A_CIRCUIT_SEARCH = 1.3
 _WORTH_PAIRING_FOR_SPEED = 1.2
-_WORTH_COMPILING = 1.4
+_WORTH_COMPILING = 1.3
 _WORTH_COMPILING_FOR_SPEED = 1.06
 
+_BEYOND_REACH = 100  # what tables that may not fit in the CPU's memory do to a score
 _ROOMY_KEY_BYTES = 640  # speed is not bought with a larger expanded key than this
 
 
@@ -49,12 +59,23 @@ class Design:
     def key_owners(self) -> tuple[Direction, ...]:
         return self.directions[-1:] if self.shared else self.directions
 
+    @property
+    def family(self) -> Hashable:
+        first = self.directions[0]
+        return first.cipher.costs.limb_bits, first.recipe.layered, first.recipe.packed, self.shared
+
 
 class Drafter:
     """Drafts one cipher with one planner."""
 
-    def __init__(self, planner: Planner, objective: Objective, records: dict[int, float]) -> None:
-        """`records` has the best score so far for each direction, from rival drafters too."""
+    def __init__(
+        self, planners: Sequence[Planner], objective: Objective, records: dict[int, float]
+    ) -> None:
+        """The first planner plans the cipher; the others, with other limbs, may plan its schedule.
+
+        `records` has the best score so far for each direction, from rival drafters too.
+        """
+        planner = planners[0]
         self._records = records
         self._readings = readings = planner.readings
         self._planner = planner
@@ -65,7 +86,7 @@ class Drafter:
         self._worth_tuning = _WORTH_TUNING_FOR_SIZE if is_for_size else _WORTH_TUNING
         self._direction = cache(self._plan_direction)
         self._schedules = Schedules(
-            planner,
+            planners,
             lambda draft: self._score(Merit(draft.cycles, self._flash([draft]))),
             objective.only_speed,
         )
@@ -118,8 +139,13 @@ class Drafter:
             return list(dict.fromkeys([*ranked[:count], *misses[:1], smallest]))
         scores = {design: self._score(merit) for design, merit in merits.items()}
         margin = _WORTH_COMPILING_FOR_SPEED if self._objective.only_speed else _WORTH_COMPILING
-        best = sorted(designs, key=scores.__getitem__)[:count]
-        return [design for design in best if scores[design] <= margin * scores[best[0]]]
+        best = sorted(designs, key=scores.__getitem__)
+        best = [design for design in best if scores[design] <= margin * scores[best[0]]]
+        if self._objective.only_size:
+            # Estimates err alike for designs of one family, so each family gets its chance first.
+            firsts = {design.family: design for design in reversed(best)}.values()
+            best.sort(key=lambda design: design not in firsts)
+        return best[:count]
 
     def merit(self, design: Design, *, with_schedules: bool = True) -> Merit:
         drafts = [each.cipher for each in design.directions]
@@ -128,6 +154,10 @@ class Drafter:
             drafts += [draft for each in design.key_owners for draft in each.schedules(False)[:1]]
             work += sum(draft.cycles for draft in drafts[len(design.directions) :])
         ram = max(each.keys.size for each in design.directions)
+        tables = frozenset[Table]().union(*(draft.tables for draft in drafts))
+        room = self._planner.costs.habits.table_bytes * len(design.directions) / 2
+        if sum(table.size for table in tables) > room:
+            work *= _BEYOND_REACH
         return Merit(work, self._flash(drafts), ram)
 
     def _flash(self, drafts: Sequence[Draft]) -> float:
@@ -163,8 +193,8 @@ class Drafter:
         return self._direction(direction, recipe, recipe.has_circuits, None)
 
     def _note_record(self, direction: int, recipe: Recipe) -> None:
-        score = self._recipe_score(direction, recipe)
-        self._records[direction] = min(self._records.get(direction, inf), score)
+        record = self._records.get(direction, inf)
+        self._records[direction] = min(record, self._recipe_score(direction, recipe, record))
 
     def _recipe_score(self, direction: int, recipe: Recipe, bound: float = inf) -> float:
         """Its schedule is not planned if it loses to `bound` even without one."""
@@ -186,13 +216,24 @@ class Drafter:
         follows = opposite is not None and not objective.only_speed
         starts = [each.recipe for each in opposite or ()] if follows else knobs.starts()
         tuned: dict[float, Recipe] = {}  # two that score the same are most likely one
+        started: set[tuple[float, int]] = set()
+        bound = self._worth_tuning * records.get(direction, inf)
+        starts = [recipe for recipe in starts if score(recipe, bound=bound) <= bound]
         for recipe in sorted(starts, key=score):
-            if score(recipe) > self._worth_tuning * records.get(direction, inf):
-                break
             length = len(self._drafted(direction, recipe).cipher.line)
+            if score(recipe) > self._margin(length) * records.get(direction, inf):
+                continue
+            if (score(recipe), length) in started and not recipe.layered:
+                continue
+            started.add((score(recipe), length))
             turns = knobs.turns_back(recipe) if follows else knobs.turns(recipe, length)
             for settings in turns:
-                options = [replace(recipe, **each) for each in settings]
+                now = self._drafted(direction, recipe)
+                options = [
+                    replace(recipe, **each)
+                    for each in settings
+                    if matters(each, now.cipher.line, now.keys)
+                ]
                 recipe = min([recipe, *options], key=partial(score, bound=score(recipe)))
             if self._drafted(direction, recipe).keys.repeats_soon:
                 recipe = min(recipe, replace(recipe, kept_keys=True), key=score)
@@ -206,6 +247,10 @@ class Drafter:
             if score(recipe)
             <= records[direction] * (_WORTH_A_CIRCUIT_SEARCH if recipe.has_circuits else margin)
         ]
+
+    def _margin(self, length: int) -> float:
+        is_slow = self._planner.costs.goal.favours_size and length > LONG_LINE
+        return _WORTH_TUNING_SLOWLY if is_slow else self._worth_tuning
 
     def _plan_direction(
         self, direction: int, recipe: Recipe, quick: bool, sharing: Direction | None

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.finish import finish
-from lwcgen.generator.plan.ir import Function, Loop, Operation, Role, Statement, tables_of
+from lwcgen.generator.plan.ir import Function, Loop, Operation, Role, Statement, Table, tables_of
 from lwcgen.generator.plan.repeats import shape_of
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.text import fingerprint
@@ -37,7 +37,13 @@ class Draft:
 
     @cached_property
     def cycles(self) -> float:
-        return self.costs.of_line(self.line).cycles + self.costs.of_spills(self.line).cycles
+        """Spills are slow to foresee, and are left out where cycles hardly count."""
+        spills = 0 if self.costs.goal.favours_size else self.costs.of_spills(self.line).cycles
+        return self.costs.of_line(self.line).cycles + spills
+
+    @cached_property
+    def tables(self) -> frozenset[Table]:
+        return frozenset(each.table for each in self.line if each.table)
 
     def function(self, rolling: Rolling, role: Role | None = None) -> Function:
         if rolling not in self._functions:
@@ -49,6 +55,13 @@ class Draft:
         """The bytes of its code, of each long step and of each table, under keys that equal
         ones share."""
         return min(self.sizes.values(), key=lambda parts: sum(parts.values()))
+
+    @property
+    def least_bytes(self) -> float:
+        return sum(self.rolled.values())
+
+    def bytes_if(self, rolling: Rolling) -> float:
+        return sum((self.sizes.get(rolling) or self._size(rolling)).values())
 
     @cached_property
     def sizes(self) -> dict[Rolling, dict[Hashable, float]]:

@@ -1,6 +1,6 @@
 """The recipes worth trying for a cipher, within what the user has pinned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +9,13 @@ from lwcgen.generator.backend import FASTEST
 from lwcgen.generator.backends import CACHED
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
-from lwcgen.generator.plan.ir import Kind
+from lwcgen.generator.plan.ir import Kind, Operation
+from lwcgen.generator.planner.expanded_key import ExpandedKey
+from lwcgen.generator.planner.linear.lookups import LINEAR
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.objective import Objective
 
-_LONG_LINE = 5000  # operations
+LONG_LINE = 5000  # operations
 _LARGEST_FUSED = 128  # block bits; beyond, a layer of small parts fuses into too many tables
 _DENSEST_SLICED = 3.5  # a higher fan-in is sliced only when asked
 
@@ -105,7 +107,7 @@ class Knobs:
         The size of a line of great `length` is slow to estimate, so it gets only the likely ones.
         """
         cell_bits, small = self._traits.cell_bits, self._goal.favours_size
-        hurried = small and length > _LONG_LINE
+        hurried = small and length > LONG_LINE
         only_speed = Objective(self._options).only_speed
         sliced, tables = recipe.technique is Technique.SLICED, recipe.technique is Technique.TABLES
         if sliced and not only_speed:
@@ -114,8 +116,8 @@ class Knobs:
             early = [{"fused": False, "early_keys": True}] if self._keyed and not small else []
             yield [{"fused": not recipe.fused}, *early]
         pairs = recipe.layered and recipe.packed and 0 < 2 * cell_bits <= self._limb_bits
-        if tables and pairs and not hurried:
-            yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}][: 2 if small else None]
+        if tables and pairs and not small:
+            yield [{"pairing": 2}, {"pairing": 4}, {"pairing": 8}]
         may_narrow = recipe.table_bits and not (self._options.table_bits or only_speed)
         if not sliced and may_narrow and (0 < 2 * cell_bits <= 8 or (tables and not cell_bits)):
             yield [{"table_bits": cell_bits or 4}]
@@ -139,6 +141,18 @@ class Knobs:
             yield [{**unfused, "early_keys": not recipe.early_keys}]
         if not recipe.merged_constants or (not recipe.streamed_keys and self._goal.favours_size):
             yield [{"merged_constants": True, "streamed_keys": True}]
+
+
+def matters(setting: Mapping[str, Any], line: Sequence[Operation], keys: ExpandedKey) -> bool:
+    """Whether it could improve on the recipe that gave `line` and `keys`."""
+    match setting:
+        case {"merged_constants": False}:
+            return keys.has_constants
+        case {"streamed_keys": False}:
+            return keys.is_repetitive
+        case {"linear_tables": False}:
+            return any(each.table and each.table.name == LINEAR for each in line)
+    return True
 
 
 def sharing_pairs(recipe: Recipe, is_for_size: bool) -> list[tuple[Recipe, Recipe]]:

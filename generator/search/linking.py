@@ -11,6 +11,10 @@ from lwcgen.generator.search.objective import Merit, Objective
 
 _MOST_LINKS = 8
 
+# How far a design's size may be behind: before any link, and after a rough one.
+_WORTH_LINKING = 1.15
+_WORTH_FINISHING = 1.04
+
 # What linking for each goal does to flash and to cycles, roughly, until a design has been linked.
 _EFFECTS = {FASTEST: (1.0, 1.0), BALANCED: (0.92, 1.02), SMALLEST: (0.8, 1.3)}
 
@@ -39,7 +43,17 @@ class Linker:
         for candidate in self._objective.ranked(list(estimates), estimates.__getitem__):
             firsts.setdefault(candidate.design, candidate)
         chosen = list(firsts.values())[: 1 if self._objective.only_speed else None]
+        if self._objective.only_size and len(chosen) > 1:
+            likeliest = estimates[firsts[next(iter(estimates)).design]].flash
+            chosen = [
+                each for each in chosen if estimates[each].flash <= _WORTH_LINKING * likeliest
+            ]
+            rough = {each: self._score(self._link(each, each.goal, rough=True)) for each in chosen}
+            chosen = [x for x in chosen if rough[x] <= _WORTH_FINISHING * min(rough.values())]
         return [self._link(candidate, candidate.goal) for candidate in chosen]
+
+    def _score(self, linked: Linked) -> float:
+        return self._objective.score(linked.merit)
 
     def _link_to_fit(self, estimates: dict[Candidate, Merit]) -> list[Linked]:
         """Each link corrects the estimates of its design, until the best is one that is known."""
@@ -77,7 +91,7 @@ class Linker:
                 smallest.setdefault(candidate.design, candidate)
         return [self._link(candidate, SMALLEST) for candidate in smallest.values()]
 
-    def _link(self, candidate: Candidate, goal: Goal) -> Linked:
+    def _link(self, candidate: Candidate, goal: Goal, rough: bool = False) -> Linked:
         functions = {role: part.compiled for role, part in candidate.parts.items()}
-        library = self._backend.link(functions, goal)
+        library = self._backend.link(functions, goal, rough)
         return Linked(candidate, goal, library, self._workshop.merit(candidate, library.figures))

@@ -38,6 +38,10 @@ class Objective:
         return self.options.profile == "speed" and not self.has_budget
 
     @property
+    def only_size(self) -> bool:
+        return self.options.profile == "size" and not self.has_budget
+
+    @property
     def goals(self) -> tuple[Goal, ...]:
         """The exchange rates worth planning for."""
         if self.has_budget:

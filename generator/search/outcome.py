@@ -2,7 +2,7 @@
 
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan import evaluate
-from lwcgen.generator.plan.ir import Buffer, Role
+from lwcgen.generator.plan.ir import Buffer, Role, operations
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.plan.secrecy import secret_tables
 from lwcgen.generator.planner.recipe import Technique
@@ -18,7 +18,13 @@ def variant_of(linked: Linked, options: Options) -> Variant:
     design, parts = linked.candidate.design, linked.candidate.parts
     directions = dict(zip(filter(parts.get, _CIPHER_ROLES), design.directions, strict=True))
     slots = [slot for each in design.directions for slot in each.keys.slots]
-    alignment = max((slot.address.size for slot in slots), default=1)
+    accesses = [slot.address for slot in slots] + [
+        each.address
+        for part in parts.values()
+        for each in operations(part.function.body)
+        if each.address and each.address.base is Buffer.KEYS
+    ]
+    alignment = max((address.size for address in accesses), default=1)
     keys_bytes = max(each.keys.size for each in design.directions)
     if Role.ENCRYPT in parts or Role.DECRYPT in parts:
         # C has no empty structure, even for a cipher that ignores its key.

@@ -1,14 +1,16 @@
 """The ways to fill an expanded key."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
+from itertools import product, starmap
 from typing import NamedTuple
 
 from lwcgen.generator.analysis.traits import is_in_slices
+from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.ir import Buffer, Kind, Operation, Role
 from lwcgen.generator.plan.parking import copy_directly, park, reload_stored
 from lwcgen.generator.plan.pressure import most_live
-from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot
+from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot, refitted
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.draft import Draft
@@ -19,54 +21,63 @@ _ROLE = Role.ENCRYPT_SCHEDULE
 
 
 class _Manner(NamedTuple):
+    planner: Planner
     packed: bool
     reload_after: int | None  # stores, after which a round key is read back rather than kept
 
 
 class Schedules:
-    def __init__(self, planner: Planner, score: Callable[[Draft], float], only_speed: bool) -> None:
-        self._planner = planner
+    def __init__(
+        self, planners: Sequence[Planner], score: Callable[[Draft], float], only_speed: bool
+    ) -> None:
+        """The first planner is the cipher's own; the others have other limbs."""
+        self._own = planners[0]
         self._score, self._only_speed = score, only_speed
         self._line = cache(self._plan)
         self._drafts: dict[Hashable, Draft] = {}
         self._favourite: _Manner | None = None
-        reading, limb_bits = planner.readings.key, planner.costs.limb_bits
+        reading = self._own.readings.key
         self._is_in_slices = bool(reading and is_in_slices(reading.strands[0], reading.forms))
-        packings = [True, False] if reading and reading.narrowest < limb_bits else [True]
-        # All words stay in registers, or the newest, or none.
-        distances = [None, _WORD_BITS // limb_bits + 1, *([] if only_speed else [0])]
-        self._manners = [_Manner(packed, distance) for packed in packings for distance in distances]
+        self._manners: list[_Manner] = []
+        for planner in planners if reading else ():
+            limb_bits = planner.costs.limb_bits
+            packings = [True, False] if reading and reading.narrowest < limb_bits else [True]
+            # All words stay in registers, or the newest, or none.
+            distances = [None, _WORD_BITS // limb_bits + 1, *([] if only_speed else [0])]
+            if planner is not self._own:
+                distances = [None]
+            self._manners += starmap(_Manner, product([planner], packings, distances))
 
     def drafts(
         self, table_bits: int, keys: ExpandedKey, backwards: bool, thorough: bool
     ) -> list[Draft]:
         """Best first. Unless `thorough`, only the manner that suited the first layout is tried."""
-        if self._planner.readings.key is None:
+        if not self._manners:
             return []
         table_bits *= not self._is_in_slices
         techniques = [Technique.WORDS, *[Technique.TABLES] * bool(table_bits and keys.is_mixed)]
         manners = [self._favourite] if self._favourite and not thorough else self._manners
         drafts: dict[Draft, _Manner] = {}
-        for technique in techniques:
-            for manner in manners:
-                recipe = Recipe(technique, table_bits, as_written=True, packed=manner.packed)
-                line = self._line(recipe, tuple(keys.slots), backwards)
-                drafts.setdefault(self._draft(line, manner.reload_after), manner)
+        for technique, manner in product(techniques, manners):
+            recipe = Recipe(technique, table_bits, as_written=True, packed=manner.packed)
+            line = self._line(manner.planner, recipe, tuple(keys.slots), backwards)
+            drafts.setdefault(self._draft(line, manner.planner.costs, manner.reload_after), manner)
         ranked = sorted(drafts, key=self._score)
         self._favourite = self._favourite or drafts[ranked[0]]
         return ranked
 
-    def _plan(self, recipe: Recipe, slots: tuple[Slot, ...], backwards: bool) -> list[Operation]:
-        line, limb_bits = (
-            self._planner.schedule(recipe, slots, backwards),
-            self._planner.costs.limb_bits,
-        )
+    def _plan(
+        self, planner: Planner, recipe: Recipe, slots: Sequence[Slot], backwards: bool
+    ) -> list[Operation]:
+        limb_bits = planner.costs.limb_bits
+        slots = slots if planner is self._own else refitted(slots, limb_bits)
+        line = planner.schedule(recipe, slots, backwards)
         if most_live(line) * limb_bits > _CROWDED_BITS:
             return min(line, park(line, limb_bits), key=most_live)
         return line
 
-    def _draft(self, line: list[Operation], reload_after: int | None) -> Draft:
-        key, costs = (id(line), reload_after), self._planner.costs
+    def _draft(self, line: list[Operation], costs: Costs, reload_after: int | None) -> Draft:
+        key = id(line), reload_after
         if key not in self._drafts:
             if reload_after is None:
                 # A line that reads the expanded key back cannot be taken out of order.
@@ -78,6 +89,6 @@ class Schedules:
                 reloading = copy_directly(reload_stored(line, costs.limb_bits, reload_after))
                 helps = most_live(reloading) < most_live(line)
                 self._drafts[key] = (
-                    Draft(reloading, costs, role=_ROLE) if helps else self._draft(line, None)
+                    Draft(reloading, costs, role=_ROLE) if helps else self._draft(line, costs, None)
                 )
         return self._drafts[key]

@@ -111,7 +111,9 @@ class SourceBackend:
             scrub=scrub,
         )
 
-    def link(self, functions: Mapping[Role, SourceFunction], goal: Goal) -> SourceLibrary:
+    def link(
+        self, functions: Mapping[Role, SourceFunction], goal: Goal, rough: bool = False
+    ) -> SourceLibrary:
         placement = self._placement(goal)
         # A function names the baked key that it reads from program memory, so it serves no other.
         may_alias = not placement.in_program_memory(Buffer.KEYS)

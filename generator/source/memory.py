@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 from lwcgen.generator.architectures import Architecture
 from lwcgen.generator.backend import Environment
-from lwcgen.generator.plan.ir import Buffer, Table
+from lwcgen.generator.plan.ir import Base, Buffer, Table
 from lwcgen.generator.source.cpus import Cpu
 from lwcgen.generator.source.terms import Step, Term, terms
 from lwcgen.toolchain.parts import FAR_FLASH_CORES, Part
 
 PAGE_BYTES = 256
-
-Base = Buffer | Table
 
 
 @dataclass(frozen=True, slots=True)

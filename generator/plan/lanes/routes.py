@@ -4,12 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from lwcgen.generator.plan.ir import Buffer, Kind, Table, Value
+from lwcgen.generator.plan.ir import Base, Buffer, Kind, Value
 from lwcgen.generator.plan.lanes.units import Pack, stride_of
 
 WIRING_STEPS = 4  # instructions to fetch an index and use it
-
-Base = Buffer | Table
 
 
 class Route(NamedTuple):

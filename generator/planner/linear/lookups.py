@@ -14,6 +14,8 @@ from lwcgen.generator.planner.linear.problem import (
     edges,
 )
 
+LINEAR = "linear"  # the name of a table that holds no S-box
+
 
 def tabulate_dense(sketch: Sketch, index_bits: int) -> bool:
     """Turns blocks that are no mere rotation into look-ups, `index_bits` of a source at a time."""
@@ -31,7 +33,7 @@ def tabulate_dense(sketch: Sketch, index_bits: int) -> bool:
             for shift in range(0, width, index_bits):
                 if part := block >> (shift * width) & ~(-1 << (index_bits * width)):
                     if shift not in parts:
-                        lookup = Lookup(shift, identity, "linear")
+                        lookup = Lookup(shift, identity, LINEAR)
                         value = sketch.values[source]
                         parts[shift] = sketch.add_source(value, description.zeros, lookup)
                     blocks[parts[shift]] = part

@@ -7,8 +7,7 @@ would have to leave its array.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from lwcgen.generator.plan.ir import Address
-from lwcgen.generator.source.memory import Base
+from lwcgen.generator.plan.ir import Address, Base
 from lwcgen.generator.source.terms import Repeat, Step, Term, terms
 
 

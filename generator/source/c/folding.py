@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from lwcgen.generator.source.memory import Base, base_of
+from lwcgen.generator.plan.ir import Base
+from lwcgen.generator.source.memory import base_of
 from lwcgen.generator.source.terms import Form, Repeat, Step, Term, source_of, steps
 
 _MOST_TERMS = 6  # in one statement, for the reader's sake

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from lwcgen.generator.plan.ir import Buffer, Table
+from lwcgen.generator.plan.ir import Base, Buffer, Table
 from lwcgen.generator.source.c.cursors import Cursor
 from lwcgen.generator.source.c.expressions import Needs, Speller
-from lwcgen.generator.source.memory import Base, Placement, base_of
+from lwcgen.generator.source.memory import Placement, base_of
 from lwcgen.generator.source.terms import Form, Repeat, Term
 
 POINTERS = {

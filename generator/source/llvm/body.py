@@ -6,8 +6,8 @@ from functools import reduce
 
 from llvmlite import ir
 
-from lwcgen.generator.plan.ir import Address, Table
-from lwcgen.generator.source.memory import Base, Placement, base_of
+from lwcgen.generator.plan.ir import Address, Base, Table
+from lwcgen.generator.source.memory import Placement, base_of
 from lwcgen.generator.source.names import identifier
 from lwcgen.generator.source.terms import Form, Repeat, Step, Term, terms
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from llvmlite import ir
 
 from lwcgen.generator.backend import Frame
-from lwcgen.generator.plan.ir import Buffer, Role, Table
+from lwcgen.generator.plan.ir import Base, Buffer, Role, Table
 from lwcgen.generator.source.llvm.body import BYTE, POINTER, Body, Symbols
-from lwcgen.generator.source.memory import Base, table_bytes
+from lwcgen.generator.source.memory import table_bytes
 from lwcgen.generator.source.names import table_names
 from lwcgen.generator.source.terms import Routine, Step
 from lwcgen.generator.source.unit import Unit, keys_name

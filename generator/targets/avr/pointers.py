@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 
 from lwcgen.generator.backend import Cost, Environment, Goal
-from lwcgen.generator.machine.walk import Addressing, Base, Mode, Route, Walk, plan_walk, routes
-from lwcgen.generator.plan.ir import Buffer, Function, Kind, Loop, Statement, Table
+from lwcgen.generator.machine.walk import Addressing, Mode, Route, Walk, plan_walk, routes
+from lwcgen.generator.plan.ir import Base, Buffer, Function, Kind, Loop, Statement, Table
 from lwcgen.generator.targets.avr.isa import LAST_DISPLACEMENT, Port, X, Y, Z
 
 _FREE = Cost(0, 0)

@@ -10,8 +10,17 @@ from lwcgen.generator.backend import Environment, Goal
 from lwcgen.generator.machine.builder import Limbs
 from lwcgen.generator.machine.ir import BakedKeys, Datum, Opcode, Page, Reference
 from lwcgen.generator.machine.select import Selector, extent
-from lwcgen.generator.machine.walk import Access, Base, Walk
-from lwcgen.generator.plan.ir import Buffer, Kind, Loop, Operation, Statement, Table, operations
+from lwcgen.generator.machine.walk import Access, Walk
+from lwcgen.generator.plan.ir import (
+    Base,
+    Buffer,
+    Kind,
+    Loop,
+    Operation,
+    Statement,
+    Table,
+    operations,
+)
 from lwcgen.generator.targets.avr import isa, picks, shifts
 from lwcgen.generator.targets.avr.arithmetic import AvrBuilder, Habits
 from lwcgen.generator.targets.avr.cores import Core

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import cycle
 
 from lwcgen.generator.backend import Cost, Goal
-from lwcgen.generator.machine.walk import Addressing, Base, Mode, Route, Visit, Walk, plan_walk
-from lwcgen.generator.plan.ir import Buffer, Kind, Operation, Table
+from lwcgen.generator.machine.walk import Addressing, Mode, Route, Visit, Walk, plan_walk
+from lwcgen.generator.plan.ir import Base, Buffer, Kind, Operation, Table
 from lwcgen.generator.targets.thumb.memory import WORD, Via
 
 _FREE = Cost(0, 0)

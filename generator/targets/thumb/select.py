@@ -10,8 +10,8 @@ from lwcgen.generator.backend import Goal
 from lwcgen.generator.machine.builder import Limbs
 from lwcgen.generator.machine.ir import Instruction, Reference
 from lwcgen.generator.machine.select import Selector
-from lwcgen.generator.machine.walk import Access, Base
-from lwcgen.generator.plan.ir import Buffer, Kind, Loop, Operation, Statement, Table, Value
+from lwcgen.generator.machine.walk import Access
+from lwcgen.generator.plan.ir import Base, Buffer, Kind, Loop, Operation, Statement, Table, Value
 from lwcgen.generator.targets.thumb import fields, isa, memory
 from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
 from lwcgen.generator.targets.thumb.bulk import Bulk
