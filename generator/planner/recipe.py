@@ -1,6 +1,6 @@
 """The choices that make one plan of a cipher differ from another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -27,6 +27,14 @@ class Recipe:
     merged_constants: bool = True  # streamed round keys take in the round constants
     # Round keys go in before a linear layer rather than after it; for None, where they are simpler.
     early_keys: bool | None = False
+
+    def keyed_like(self, other: "Recipe") -> "Recipe":
+        return replace(
+            self,
+            streamed_keys=other.streamed_keys,
+            kept_keys=other.kept_keys,
+            merged_constants=other.merged_constants,
+        )
 
     @property
     def has_circuits(self) -> bool:

@@ -21,13 +21,14 @@ from lwcgen.generator.search.linking import Linker
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Objective
 from lwcgen.generator.search.outcome import variant_of
 from lwcgen.generator.search.phrasings import phrasings
+from lwcgen.generator.search.tuning import Record
 from lwcgen.generator.selfcheck import self_check
 from lwcgen.generator.variant import Variant
 
 Progress = Callable[[str], None]
 
 _DIRECTIONS = {None: (ENCRYPTION, DECRYPTION), "encrypt": (ENCRYPTION,), "decrypt": (DECRYPTION,)}
-_DESIGNS = {"speed": 2, "balanced": 2, "size": 3}  # to compile, for each goal
+_DESIGNS = {"speed": 2, "balanced": 2, "size": 4}  # to compile, for each goal
 
 
 @contextmanager
@@ -81,7 +82,7 @@ def _draft(
     readings = list(phrasings(cipher, wanted, options))
     designs = []
     for goal in objective.goals:
-        records: dict[int, float] = {}
+        records = [Record(), Record()]
         widths = _limb_widths(backend, options, readings[0], goal)
         habits = habits_for(options, goal)
         costs = [Costs(backend.cost, habits, limb_bits, goal) for limb_bits in widths]

@@ -120,7 +120,7 @@ class Workshop:
         )
 
     def _compile(self, draft: Draft, role: Role) -> Iterator[Part]:
-        seen = set()
+        seen: set[Hashable] = set()
         for rolling in self._rollings(draft, role):
             if seen and self._is_hopeless(draft, rolling):
                 continue

@@ -9,29 +9,20 @@ from functools import cache, partial
 from math import inf
 
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
-from lwcgen.generator.plan.ir import Table
+from lwcgen.generator.plan.ir import Operation, Table
 from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe
 from lwcgen.generator.search.draft import Draft
-from lwcgen.generator.search.knobs import (
-    LONG_LINE,
-    Knobs,
-    compactness,
-    matters,
-    plainest,
-    sharing_pairs,
-)
+from lwcgen.generator.search.knobs import Knobs, compactness, plainest, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
 from lwcgen.generator.search.schedules import Schedules
+from lwcgen.generator.search.tuning import Record, Tuner
 
-# How far behind the best estimate a rival may be. Cycles are easier to foresee than bytes.
-_WORTH_TUNING = 1.7
-_WORTH_TUNING_FOR_SIZE = 1.4
-_WORTH_TUNING_SLOWLY = 1.2
+# How far behind the best estimate a rival may be.
 _WORTH_A_CIRCUIT_SEARCH = 1.3
 _WORTH_PAIRING_FOR_SPEED = 1.2
-_WORTH_COMPILING = 1.3
+_WORTH_COMPILING = 1.45
 _WORTH_COMPILING_FOR_SPEED = 1.06
 
 _BEYOND_REACH = 100  # what tables that may not fit in the CPU's memory do to a score
@@ -69,11 +60,11 @@ class Drafter:
     """Drafts one cipher with one planner."""
 
     def __init__(
-        self, planners: Sequence[Planner], objective: Objective, records: dict[int, float]
+        self, planners: Sequence[Planner], objective: Objective, records: Sequence[Record]
     ) -> None:
         """The first planner plans the cipher; the others, with other limbs, may plan its schedule.
 
-        `records` has the best score so far for each direction, from rival drafters too.
+        `records`, one for each direction, are shared with rival drafters.
         """
         planner = planners[0]
         self._records = records
@@ -82,8 +73,6 @@ class Drafter:
         self._objective = objective
         self._keyed = readings.key is not None
         self._blocks = max(8 * MESSAGE_BYTES // readings.routines[0].block.width, 1)
-        is_for_size = planner.costs.goal.favours_size
-        self._worth_tuning = _WORTH_TUNING_FOR_SIZE if is_for_size else _WORTH_TUNING
         self._direction = cache(self._plan_direction)
         self._schedules = Schedules(
             planners,
@@ -142,8 +131,8 @@ class Drafter:
         best = sorted(designs, key=scores.__getitem__)
         best = [design for design in best if scores[design] <= margin * scores[best[0]]]
         if self._objective.only_size:
-            # Estimates err alike for designs of one family, so each family gets its chance first.
-            firsts = {design.family: design for design in reversed(best)}.values()
+            # Estimates err alike for designs of one family, so others get a chance too.
+            firsts = [*best[:2], *{design.family: design for design in reversed(best)}.values()]
             best.sort(key=lambda design: design not in firsts)
         return best[:count]
 
@@ -174,27 +163,25 @@ class Drafter:
         return score * (2 if merit.ram > _ROOMY_KEY_BYTES else 1)
 
     def scout(self, direction: int) -> None:
-        """Lets rival drafters know how good the plain recipes are, before any is tuned."""
         if not self._readings.is_vast(direction):
-            for recipe in self._knobs(direction).starts():
-                self._note_record(direction, recipe)
+            self._tuner(direction).scout()
 
-    def _knobs(self, direction: int) -> Knobs:
-        traits = self._readings.traits(direction)
+    def _tuner(self, direction: int) -> Tuner:
+        def planned(recipe: Recipe) -> tuple[Sequence[Operation], ExpandedKey]:
+            drafted = self._drafted(direction, recipe)
+            return drafted.cipher.line, drafted.keys
+
+        costs, traits = self._planner.costs, self._readings.traits(direction)
         # What encryption adds in one go, decryption may take away in two.
-        traits = replace(
-            traits,
-            mixes_bits=any(self._readings.traits(d).mixes_bits for d in {ENCRYPTION, direction}),
-        )
-        return Knobs(self._objective.options, traits, self._planner.costs, self._keyed)
+        mixes_bits = traits.mixes_bits or self._readings.traits(ENCRYPTION).mixes_bits
+        traits = replace(traits, mixes_bits=mixes_bits)
+        knobs = Knobs(self._objective.options, traits, costs, self._keyed)
+        score = cache(partial(self._recipe_score, direction))
+        return Tuner(knobs, score, planned, self._records[direction], costs.goal.favours_size)
 
     def _drafted(self, direction: int, recipe: Recipe) -> Direction:
         """With circuits that are quick to find."""
         return self._direction(direction, recipe, recipe.has_circuits, None)
-
-    def _note_record(self, direction: int, recipe: Recipe) -> None:
-        record = self._records.get(direction, inf)
-        self._records[direction] = min(record, self._recipe_score(direction, recipe, record))
 
     def _recipe_score(self, direction: int, recipe: Recipe, bound: float = inf) -> float:
         """Its schedule is not planned if it loses to `bound` even without one."""
@@ -205,52 +192,22 @@ class Drafter:
         return self._score(self.merit(design))
 
     def _shortlist(self, direction: int, opposite: Sequence[Direction] | None) -> list[Direction]:
-        """The best recipe of each technique that is in the running, found one knob at a time.
+        """The best recipe of each technique that is in the running.
 
         Estimates of size are slow, so they start from what suited the `opposite` direction.
         """
-        objective, records = self._objective, self._records
+        objective, tuner = self._objective, self._tuner(direction)
         if self._readings.is_vast(direction):
             return [self._direction(direction, plainest(objective.options), False, None)]
-        knobs, score = self._knobs(direction), cache(partial(self._recipe_score, direction))
         follows = opposite is not None and not objective.only_speed
-        starts = [each.recipe for each in opposite or ()] if follows else knobs.starts()
-        tuned: dict[float, Recipe] = {}  # two that score the same are most likely one
-        started: set[tuple[float, int]] = set()
-        bound = self._worth_tuning * records.get(direction, inf)
-        starts = [recipe for recipe in starts if score(recipe, bound=bound) <= bound]
-        for recipe in sorted(starts, key=score):
-            length = len(self._drafted(direction, recipe).cipher.line)
-            if score(recipe) > self._margin(length) * records.get(direction, inf):
-                continue
-            if (score(recipe), length) in started and not recipe.layered:
-                continue
-            started.add((score(recipe), length))
-            turns = knobs.turns_back(recipe) if follows else knobs.turns(recipe, length)
-            for settings in turns:
-                now = self._drafted(direction, recipe)
-                options = [
-                    replace(recipe, **each)
-                    for each in settings
-                    if matters(each, now.cipher.line, now.keys)
-                ]
-                recipe = min([recipe, *options], key=partial(score, bound=score(recipe)))
-            if self._drafted(direction, recipe).keys.repeats_soon:
-                recipe = min(recipe, replace(recipe, kept_keys=True), key=score)
-            self._note_record(direction, recipe)
-            tuned.setdefault(score(recipe), recipe)
         # Size depends on what the directions can share, which is not known yet.
-        margin = _WORTH_PAIRING_FOR_SPEED if objective.only_speed else self._worth_tuning
+        margin = _WORTH_PAIRING_FOR_SPEED if objective.only_speed else tuner.margin
         return [
             self._direction(direction, recipe, False, None)
-            for recipe in sorted(tuned.values(), key=score)
-            if score(recipe)
-            <= records[direction] * (_WORTH_A_CIRCUIT_SEARCH if recipe.has_circuits else margin)
+            for recipe in tuner.tuned([x.recipe for x in opposite or ()] if follows else None)
+            if tuner.score(recipe)
+            <= tuner.record.score * (_WORTH_A_CIRCUIT_SEARCH if recipe.has_circuits else margin)
         ]
-
-    def _margin(self, length: int) -> float:
-        is_slow = self._planner.costs.goal.favours_size and length > LONG_LINE
-        return _WORTH_TUNING_SLOWLY if is_slow else self._worth_tuning
 
     def _plan_direction(
         self, direction: int, recipe: Recipe, quick: bool, sharing: Direction | None

@@ -1,6 +1,6 @@
 """The recipes worth trying for a cipher, within what the user has pinned."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +9,7 @@ from lwcgen.generator.backend import FASTEST
 from lwcgen.generator.backends import CACHED
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
-from lwcgen.generator.plan.ir import Kind, Operation
-from lwcgen.generator.planner.expanded_key import ExpandedKey
-from lwcgen.generator.planner.linear.lookups import LINEAR
+from lwcgen.generator.plan.ir import Kind
 from lwcgen.generator.planner.recipe import Recipe, Technique
 from lwcgen.generator.search.objective import Objective
 
@@ -141,18 +139,6 @@ class Knobs:
             yield [{**unfused, "early_keys": not recipe.early_keys}]
         if not recipe.merged_constants or (not recipe.streamed_keys and self._goal.favours_size):
             yield [{"merged_constants": True, "streamed_keys": True}]
-
-
-def matters(setting: Mapping[str, Any], line: Sequence[Operation], keys: ExpandedKey) -> bool:
-    """Whether it could improve on the recipe that gave `line` and `keys`."""
-    match setting:
-        case {"merged_constants": False}:
-            return keys.has_constants
-        case {"streamed_keys": False}:
-            return keys.is_repetitive
-        case {"linear_tables": False}:
-            return any(each.table and each.table.name == LINEAR for each in line)
-    return True
 
 
 def sharing_pairs(recipe: Recipe, is_for_size: bool) -> list[tuple[Recipe, Recipe]]:

@@ -5,15 +5,15 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from lwcgen.generator.backend import BALANCED, FASTEST, SMALLEST, Backend, Goal, Library
+from lwcgen.generator.plan.ir import Buffer
 from lwcgen.generator.search.candidates import Candidate, Workshop
 from lwcgen.generator.search.designs import Design
 from lwcgen.generator.search.objective import Merit, Objective
 
 _MOST_LINKS = 8
 
-# How far a design's size may be behind: before any link, and after a rough one.
-_WORTH_LINKING = 1.15
-_WORTH_FINISHING = 1.04
+_WORTH_FINISHING = 1.04  # how far behind a design may be after a rough link
+_SHARED_IF_ALIKE = 0.1
 
 # What linking for each goal does to flash and to cycles, roughly, until a design has been linked.
 _EFFECTS = {FASTEST: (1.0, 1.0), BALANCED: (0.92, 1.02), SMALLEST: (0.8, 1.3)}
@@ -39,15 +39,12 @@ class Linker:
 
     def _link_each_design(self, estimates: dict[Candidate, Merit]) -> list[Linked]:
         """Linking for size shares code, which an estimate cannot see; so each gets its chance."""
+        ranked = self._objective.ranked(list(estimates), lambda x: _hoped(x, estimates[x]))
         firsts: dict[Design, Candidate] = {}
-        for candidate in self._objective.ranked(list(estimates), estimates.__getitem__):
+        for candidate in ranked:
             firsts.setdefault(candidate.design, candidate)
         chosen = list(firsts.values())[: 1 if self._objective.only_speed else None]
         if self._objective.only_size and len(chosen) > 1:
-            likeliest = estimates[firsts[next(iter(estimates)).design]].flash
-            chosen = [
-                each for each in chosen if estimates[each].flash <= _WORTH_LINKING * likeliest
-            ]
             rough = {each: self._score(self._link(each, each.goal, rough=True)) for each in chosen}
             chosen = [x for x in chosen if rough[x] <= _WORTH_FINISHING * min(rough.values())]
         return [self._link(candidate, candidate.goal) for candidate in chosen]
@@ -95,3 +92,13 @@ class Linker:
         functions = {role: part.compiled for role, part in candidate.parts.items()}
         library = self._backend.link(functions, goal, rough)
         return Linked(candidate, goal, library, self._workshop.merit(candidate, library.figures))
+
+
+def _hoped(candidate: Candidate, merit: Merit) -> Merit:
+    """Directions that are rolled alike have more code to share."""
+    parts = [part for role, part in candidate.parts.items() if Buffer.BLOCK in role.arguments]
+    if candidate.goal.favours_size and len(parts) == 2 and parts[0].rolling == parts[1].rolling:
+        return merit._replace(
+            flash=merit.flash - _SHARED_IF_ALIKE * sum(x.compiled.code_bytes for x in parts)
+        )
+    return merit

@@ -12,13 +12,21 @@ from lwcgen.generator.machine.walk import (
     UNLIMITED,
     Access,
     Addressing,
-    Base,
     Walk,
     plan_walk,
     routes,
 )
 from lwcgen.generator.machine.walk import Mode as Reach
-from lwcgen.generator.plan.ir import Buffer, Function, Kind, Loop, Operation, Table, operations
+from lwcgen.generator.plan.ir import (
+    Base,
+    Buffer,
+    Function,
+    Kind,
+    Loop,
+    Operation,
+    Table,
+    operations,
+)
 from lwcgen.generator.targets.msp430 import isa, picks, shifts
 from lwcgen.generator.targets.msp430.arithmetic import Msp430Builder
 from lwcgen.generator.targets.msp430.isa import Form, Mode, Operand, Step

@@ -1,0 +1,98 @@
+"""Finds the best recipes for one direction, a knob at a time."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, Protocol
+
+from lwcgen.generator.plan.ir import Operation
+from lwcgen.generator.planner.expanded_key import ExpandedKey
+from lwcgen.generator.planner.linear.lookups import LINEAR
+from lwcgen.generator.planner.recipe import Recipe
+from lwcgen.generator.search.knobs import LONG_LINE, Knobs
+
+# How far behind the record a start may be. Cycles are easier to foresee than bytes.
+_WORTH_TUNING = 1.7
+_WORTH_TUNING_FOR_SIZE = 1.4
+_WORTH_TUNING_SLOWLY = 1.2
+
+_NOISE = 1.005  # in estimates of size
+
+
+class Score(Protocol):
+    def __call__(self, recipe: Recipe, bound: float = inf) -> float:
+        """Lower is better. One that passes `bound` may be too low."""
+
+
+@dataclass(slots=True)
+class Record:
+    """The best score for one direction so far, on any limbs and in any phrasing."""
+
+    score: float = inf
+
+
+@dataclass(frozen=True, slots=True)
+class Tuner:
+    knobs: Knobs
+    score: Score
+    planned: Callable[[Recipe], tuple[Sequence[Operation], ExpandedKey]]
+    record: Record
+    for_size: bool
+
+    @property
+    def margin(self) -> float:
+        return _WORTH_TUNING_FOR_SIZE if self.for_size else _WORTH_TUNING
+
+    def scout(self) -> None:
+        """Lets rivals know how good the plain recipes are, before any is tuned."""
+        for recipe in self.knobs.starts():
+            self._note(recipe)
+
+    def tuned(self, suggestions: Sequence[Recipe] | None) -> list[Recipe]:
+        """The best first. `suggestions` are what suited the opposite direction."""
+        starts = self.knobs.starts() if suggestions is None else suggestions
+        bound = self.margin * self.record.score
+        found: dict[float, Recipe] = {}  # two that score the same are most likely one
+        seen: set[tuple[float, int]] = set()
+        for recipe in sorted((x for x in starts if self.score(x, bound) <= bound), key=self.score):
+            length = len(self.planned(recipe)[0])
+            if (self.score(recipe), length) in seen and not recipe.layered:
+                continue
+            seen.add((self.score(recipe), length))
+            if found and suggestions is None:
+                recipe = self._better(recipe, [recipe.keyed_like(found[min(found)])])
+            margin = _WORTH_TUNING_SLOWLY if self.for_size and length > LONG_LINE else self.margin
+            if found and self.score(recipe) > margin * self.record.score:
+                continue
+            knobs = self.knobs
+            turns = knobs.turns(recipe, length) if suggestions is None else knobs.turns_back(recipe)
+            for settings in (*turns, [{"kept_keys": True}]):
+                useful = [each for each in settings if _matters(each, *self.planned(recipe))]
+                recipe = self._better(recipe, [replace(recipe, **each) for each in useful])
+            self._note(recipe)
+            found.setdefault(self.score(recipe), recipe)
+        return [found[score] for score in sorted(found)]
+
+    def _better(self, recipe: Recipe, rivals: Iterable[Recipe]) -> Recipe:
+        bar = self.score(recipe) / (_NOISE if self.for_size else 1)
+        for rival in rivals:
+            if (score := self.score(rival, bar)) < bar:
+                recipe, bar = rival, score
+        return recipe
+
+    def _note(self, recipe: Recipe) -> None:
+        self.record.score = min(self.record.score, self.score(recipe, self.record.score))
+
+
+def _matters(setting: Mapping[str, Any], line: Sequence[Operation], keys: ExpandedKey) -> bool:
+    """Whether it could improve on the recipe that gave `line` and `keys`."""
+    match setting:
+        case {"merged_constants": False}:
+            return keys.has_constants
+        case {"streamed_keys": False}:
+            return keys.is_repetitive
+        case {"kept_keys": True}:
+            return keys.repeats_soon
+        case {"linear_tables": False}:
+            return any(each.table and each.table.name == LINEAR for each in line)
+    return True
