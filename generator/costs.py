@@ -67,6 +67,12 @@ class Costs:
         self.access = self.of(Operation(Kind.LOAD, (Value(),), (), address=somewhere))
         self.step = goal.weigh(self.copy)  # the weight of one plain instruction
 
+    @property
+    def pairs_loads(self) -> bool:
+        """Whether narrow round keys are better loaded together and rotated into place."""
+        is_free = self.of_shift(Kind.ROTL, 1, 1) < self.step / 2
+        return is_free and self.habits.mixes_limbs and not self.goal.favours_size
+
     def of(self, operation: Operation) -> Cost:
         table, address = operation.table, operation.address
         shape = (

@@ -11,13 +11,13 @@ from lwcgen.generator.machine.allocate import Allocation, Allocator
 from lwcgen.generator.machine.copies import without_needless_copies
 from lwcgen.generator.machine.ir import Node, Selection
 from lwcgen.generator.machine.layout import lay_out, size_of
-from lwcgen.generator.machine.masks import without_idle_masks
 from lwcgen.generator.machine.ranges import Wish
 from lwcgen.generator.machine.regroup import by_columns
 from lwcgen.generator.machine.select import most_live
 from lwcgen.generator.machine.stencil import expanded, has_stencils
 from lwcgen.generator.machine.target import Target
 from lwcgen.generator.plan.ir import Function, Table, operations
+from lwcgen.generator.plan.masks import without_idle_masks
 
 _MOST_TRIES = 32
 

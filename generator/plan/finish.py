@@ -3,6 +3,7 @@
 from lwcgen.generator.plan.constants import define_constants
 from lwcgen.generator.plan.ir import Buffer, Function, Role
 from lwcgen.generator.plan.lanes import loop_over_lanes
+from lwcgen.generator.plan.pairing import pair_loads
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.tidy import tidy, without_unused
 
@@ -14,4 +15,5 @@ def finish(roller: Roller, rolling: Rolling, role: Role, limb_bits: int) -> Func
     body = tidy(body, limb_bits)
     has_an_opposite = Buffer.BLOCK in role.arguments
     body = define_constants(body, limb_bits, rolling.tight, rolling.tight and has_an_opposite)
-    return Function(role, limb_bits, body, scratch_bytes)
+    function = Function(role, limb_bits, body, scratch_bytes)
+    return pair_loads(function) if has_an_opposite and roller.costs.pairs_loads else function

@@ -7,9 +7,9 @@ from support.handmade import Writer, random_table
 from lwcgen.generator.backend import SMALLEST, Environment, Frame
 from lwcgen.generator.machine.copies import without_needless_copies
 from lwcgen.generator.machine.ir import COPY, Instruction, Repeat
-from lwcgen.generator.machine.masks import without_idle_masks
 from lwcgen.generator.machine.recurrences import BARRIER, recurrences
 from lwcgen.generator.plan.ir import Buffer, Kind, Role, operations
+from lwcgen.generator.plan.masks import without_idle_masks
 from lwcgen.generator.targets import assembly_backend
 from lwcgen.generator.targets.avr import isa
 from lwcgen.toolchain.platforms import platform_for

@@ -13,7 +13,6 @@ from dataclasses import replace
 from functools import cache, reduce
 from operator import or_
 
-from lwcgen.generator.machine.masks import carried_of
 from lwcgen.generator.plan.ir import (
     Fill,
     Function,
@@ -26,6 +25,7 @@ from lwcgen.generator.plan.ir import (
     Value,
     operations,
 )
+from lwcgen.generator.plan.masks import carried_of
 
 Picks = tuple[Pick, ...]
 _BITWISE = (Kind.XOR, Kind.AND, Kind.OR, Kind.NOT)

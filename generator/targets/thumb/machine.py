@@ -18,6 +18,7 @@ from lwcgen.generator.targets.thumb.arithmetic import ThumbBuilder
 from lwcgen.generator.targets.thumb.bulk import Bulk, without_bulk
 from lwcgen.generator.targets.thumb.compact import roll_lookups
 from lwcgen.generator.targets.thumb.core import Core, is_frugal
+from lwcgen.generator.targets.thumb.doubling import double_fields
 from lwcgen.generator.targets.thumb.frame import Frame, may_call
 from lwcgen.generator.targets.thumb.fuse import fuse, prune
 from lwcgen.generator.targets.thumb.isa import BITS, LR
@@ -74,6 +75,8 @@ class Thumb(Target):
     def selections(self, function: Function, goal: Goal) -> Iterator[Selection]:
         if is_frugal(goal):
             function = roll_lookups(function)
+        if self._core.wide:
+            function = double_fields(function, 2 if is_frugal(goal) else 1)
         for style in self._styles(goal):
             plan = function
             if style.pending is not None:

@@ -31,7 +31,7 @@ def without_idle_masks(function: Function) -> Function:
     """`function` itself, if it has none."""
     for analysis in (_possible_bits, _read_bits):
         line = list(operations(function.body))
-        numbers = {each.results[0]: each.number for each in line if each.kind is Kind.CONST}
+        numbers = _numbers(line)
         masks = [each for each in line if each.kind is Kind.AND and each.operands[1] in numbers]
         bits = analysis(function, line, numbers) if masks else {}
         aliases: dict[Value, Value] = {}
@@ -42,6 +42,16 @@ def without_idle_masks(function: Function) -> Function:
         if aliases:
             function = replace(function, body=list(_without(function.body, aliases)))
     return function
+
+
+def read_bits(function: Function) -> Bits:
+    """Those of each value that some store or look-up depends on."""
+    line = list(operations(function.body))
+    return _read_bits(function, line, _numbers(line))
+
+
+def _numbers(line: list[Operation]) -> Bits:
+    return {each.results[0]: each.number for each in line if each.kind is Kind.CONST}
 
 
 def carried_of(body: list[Statement]) -> Iterator[Carried]:
@@ -79,7 +89,6 @@ def _spread(operation: Operation, operands: list[int], limb_bits: int) -> list[i
 
 
 def _read_bits(function: Function, line: list[Operation], numbers: Bits) -> Bits:
-    """Those of each value that some store or look-up depends on."""
     read: Bits = defaultdict(int)
     while True:
         for each in reversed(line):
