@@ -117,7 +117,9 @@ def _keyed_twice(nodes: Sequence[Node], cuts: Collection[Node]) -> set[Node]:
         if len(data := [each for each in node.operands if each.depends is Depends.BLOCK]) == 1
     }
     readers = Counter(operand for node in nodes for operand in node.operands)
-    return {first for first in keyed.values() if first in keyed and readers[first] == 1}
+    firsts = {first for first in keyed.values() if first in keyed and readers[first] == 1}
+    # Whitening stays apart, or the first round key would be unlike the others.
+    return firsts if 4 * len(firsts) > len(keyed) else set()
 
 
 def _rejoined(nodes: Sequence[Node], cuts: set[Node]) -> set[Node]:

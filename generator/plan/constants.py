@@ -19,8 +19,10 @@ from lwcgen.generator.plan.ir import (
 )
 from lwcgen.generator.plan.sequences import (
     Counter,
+    Feedback,
     Stream,
     as_counter,
+    as_feedback,
     as_masked,
     as_rotation,
     as_stream,
@@ -34,6 +36,9 @@ from lwcgen.generator.plan.sequences import (
 
 _Emit = Callable[..., Value]  # appends an operation, and defines its constant operands
 
+_Rule = Counter | Stream | Feedback
+
+_NOTES = {Counter: "count on", Stream: "on to the next bit", Feedback: "step the shift register"}
 _RULES = 2  # for one loop; each takes registers throughout
 _PASS_NUMBER = Counter(0, 1, 1)
 _MASKING = 8  # entries that a shorter table must save, to repay masking its index
@@ -51,7 +56,7 @@ class _Scope:
     outer: _Scope | None
     before: list[Statement]  # the statements that lead up to it
     steps: list[Statement] = field(default_factory=list)  # advance its rules
-    rules: dict[Counter | Stream, tuple[Value, ...]] = field(default_factory=dict)
+    rules: dict[_Rule, tuple[Value, ...]] = field(default_factory=dict)
     loads: dict[Hashable, Value] = field(default_factory=dict)  # by block and by numbers
     # The last word that varied: its block, its number in each pass, and its limbs.
     word: tuple[list[Statement], list[int], tuple[Value, ...]] | None = None
@@ -137,6 +142,10 @@ class _Definer:
             return counter[0]
         if not self._tight:
             return emit(Kind.LOAD)
+        if (feedback := as_feedback(operand, self._limb_bits)) and (
+            register := self._follow(feedback, scope)
+        ):
+            return register[0]
         if derived := self._by_pass_number(operand, scope, emit) or self._by_bits(
             operand, scope, emit
         ):
@@ -209,25 +218,46 @@ class _Definer:
         counter = as_counter(limbs, self._limb_bits)
         return counter and self._follow(counter, scope)
 
-    def _follow(self, rule: Counter | Stream, scope: _Scope) -> tuple[Value, ...] | None:
+    def _follow(self, rule: _Rule, scope: _Scope) -> tuple[Value, ...] | None:
         """The word that the loop carries for `rule`."""
         if rule not in scope.rules and len(scope.rules) < _RULES:
             return self._start(rule, scope)
         return scope.rules.get(rule)
 
-    def _start(self, rule: Counter | Stream, scope: _Scope) -> tuple[Value, ...]:
-        count = rule.limbs if isinstance(rule, Counter) else -(-rule.length // self._limb_bits)
-        now, then = (tuple(Value("constants") for _ in range(count)) for _ in range(2))
-        if isinstance(rule, Counter):
-            first, steps = rule.first, self._split(rule.step, count)
-            step = Operation(Kind.ADD, then, (*now, *steps), note="count on")
+    def _start(self, rule: _Rule, scope: _Scope) -> tuple[Value, ...]:
+        if isinstance(rule, Feedback):
+            first, count = rule.first, 1
+        elif isinstance(rule, Counter):
+            first, count = rule.first, rule.limbs
         else:
-            first = rule.bits
-            step = Operation(Kind.SHR, then, now, 1, note="on to the next bit")
-        scope.steps += self.block([step], scope=None)
-        scope.loop.carried += map(Carried, now, self._split(first, count), then)
+            first, count = rule.bits, -(-rule.length // self._limb_bits)
+        now = tuple(Value("constants") for _ in range(count))
+        steps = self._steps(rule, now)
+        scope.steps += self.block([*steps], scope=None)
+        scope.loop.carried += map(Carried, now, self._split(first, count), steps[-1].results)
         scope.rules[rule] = now
         return now
+
+    def _steps(self, rule: _Rule, now: tuple[Value, ...]) -> list[Operation]:
+        """The last one gives the next pass its word."""
+        steps: list[Operation] = []
+
+        def emit(kind: Kind, *operands: Value, number: int = 0) -> Value:
+            results = tuple(Value("constants") for _ in now)
+            steps.append(Operation(kind, results, operands, number, note=_NOTES[type(rule)]))
+            return results[0]
+
+        if isinstance(rule, Counter):
+            emit(Kind.ADD, *now, *self._split(rule.step, len(now)))
+        elif isinstance(rule, Stream):
+            emit(Kind.SHR, *now, number=1)
+        else:
+            state = emit(rule.shift, *now, number=1)
+            for bit, image in rule.taps:
+                state = emit(Kind.XOR_IF, state, *now, Constant(image), number=bit)
+            if rule.rest:
+                emit(Kind.XOR, state, Constant(rule.rest))
+        return steps
 
     def _split(self, word: int, limbs: int) -> list[Constant]:
         bits = self._limb_bits

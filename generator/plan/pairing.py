@@ -33,10 +33,12 @@ def _paired(body: list[Statement], read: Mapping[Value, int], size: int) -> Iter
     places: dict[Address, list[int]] = defaultdict(list)
     limbs: dict[Statement, Address] = {}
     for at, each in enumerate(body):
-        if isinstance(each, Operation) and each.address and (limb := _limb_around(each, size)):
-            if not read[each.results[0]] >> 8 * each.address.size:
-                places[limb].append(at)
-                limbs[each] = limb
+        if isinstance(each, Loop) or not each.address:
+            continue
+        limb = _limb_around(each, size)
+        if limb and not read[each.results[0]] >> 8 * each.address.size:
+            places[limb].append(at)
+            limbs[each] = limb
     loaded: dict[Address, Value] = {}
     for each in body:
         if isinstance(each, Loop):

@@ -30,6 +30,7 @@ class Rolling:
     tight: bool = False
     whole_passes: bool = False  # no loop exits in the middle
     lanes: bool = False  # tight, but independent passes are left to `loop_over_lanes`
+    rounds: bool = True  # without, all is left to it
 
 
 class Roller:
@@ -65,6 +66,8 @@ class Roller:
         return self._inner(line[repeat.start : repeat.start + repeat.period], (), Rolling())
 
     def _outermost(self, rolling: Rolling) -> list[Repeat]:
+        if not rolling.rounds:
+            return []
         manner = rolling.tight, rolling.lanes
         if manner not in self._repeats:
             self._repeats[manner] = self._choose(self._line, (), rolling)

@@ -5,10 +5,12 @@ from collections.abc import Hashable, Sequence
 from itertools import count, pairwise
 from typing import NamedTuple
 
+from lwcgen.dsl import gf2
 from lwcgen.generator.plan.evaluate import rotate_left
 from lwcgen.generator.plan.flat import Constant, Passes
-from lwcgen.generator.plan.ir import Value
+from lwcgen.generator.plan.ir import Kind, Value
 
+_BYTES_PER_TAP = 14
 _LONGEST_STREAM = 72  # bits
 
 
@@ -27,6 +29,15 @@ class Stream(NamedTuple):
     length: int
     position: int
     rest: int
+
+
+class Feedback(NamedTuple):
+    """A shift register. Each tap is a bit, and what that adds to the shifted number if it is set."""
+
+    first: int
+    shift: Kind
+    taps: tuple[tuple[int, int], ...]
+    rest: int  # is added in every pass
 
 
 def words_by_pass(limbs: Sequence[Value], limb_bits: int) -> list[int]:
@@ -55,6 +66,25 @@ def as_stream(constant: Constant) -> Stream | None:
         return None
     bits = sum(1 << index for index, number in enumerate(column) if number & changing)
     return Stream(bits, len(column), changing.bit_length() - 1, column[0] & ~changing)
+
+
+def as_feedback(constant: Constant, limb_bits: int) -> Feedback | None:
+    """Only if its taps take less room than a table would."""
+    column = by_pass(constant) or []
+    bits = max(column, default=0).bit_length()
+    found = []
+    for shift in (Kind.SHL, Kind.SHR) if len(column) > 2 * _BYTES_PER_TAP else ():
+        span, steps = gf2.Span(), []
+        for old, new in pairwise(column):
+            moved = old << 1 & ~(-1 << limb_bits) if shift is Kind.SHL else old >> 1
+            steps.append((old | 1 << bits, new ^ moved))
+            span.add(*steps[-1])
+        *images, rest = (span.reduce(1 << bit)[1] for bit in range(bits + 1))
+        taps = tuple((bit, image) for bit, image in enumerate(images) if image)
+        fits = all(gf2.apply([*images, rest], old) == change for old, change in steps)
+        if fits and _BYTES_PER_TAP * len(taps) < len(column):
+            found.append(Feedback(column[0], shift, taps, rest))
+    return min(found, key=lambda each: len(each.taps), default=None)
 
 
 def as_rotation(word: Sequence[int], base: Sequence[int], bits: int) -> int | None:

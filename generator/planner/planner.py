@@ -89,8 +89,8 @@ class Planner:
         scheduler.start()
         return scheduler
 
-    def _new_solver(self, table_bits: int, share_tables: bool) -> Solver:
-        return Solver(self.costs, table_bits=table_bits, share_tables=share_tables)
+    def _new_solver(self, table_bits: int, share_tables: bool, serial: bool) -> Solver:
+        return Solver(self.costs, table_bits=table_bits, share_tables=share_tables, serial=serial)
 
     def _walk(
         self, forms: Forms, recipe: Recipe, line: Line, keying: Keying | None, quick: bool
@@ -105,11 +105,11 @@ class Planner:
             return circuit(cell.table, len(cell.inputs), len(cell.outputs))
 
         tabled = recipe.technique is Technique.TABLES and recipe.linear_tables
-        solver = self._solver(recipe.table_bits * tabled, recipe.share_tables)
+        solver = self._solver(recipe.table_bits * tabled, recipe.share_tables, recipe.serial)
         builder = Builder(solver, line, keying)
         return Walk(builder, forms, recipe, synthesise, self.readings.source_lines)
 
     def _lay_out(self, direction: int, recipe: Recipe) -> Layers:
         opposite = None if direction == ENCRYPTION else self._layers(ENCRYPTION, recipe)
         routine, reading = self.readings.routines[direction], self.readings.of(direction, True)
-        return lay_out(routine, reading, recipe, self._solver(0, True), opposite)
+        return lay_out(routine, reading, recipe, self._solver(0, True, False), opposite)

@@ -20,6 +20,7 @@ class Recipe:
     pairing: int = 1  # cells this far apart share a limb
     fused: bool = True  # tables include the linear map after the S-box
     linear_tables: bool = True  # a dense linear map may be tabled on its own
+    serial: bool = False  # or be a loop over its columns
     share_tables: bool = True  # tables that are rotations of each other are one
     drifting: bool = True  # a sliced layout may change from round to round
     streamed_keys: bool = True  # round keys lie in order of use, again if they are used again

@@ -10,7 +10,7 @@ from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.search.designs import Design
-from lwcgen.generator.search.draft import COMPACT, TIGHT, Draft
+from lwcgen.generator.search.draft import COMPACT, GATHERED, TIGHT, Draft
 from lwcgen.generator.search.objective import Merit, Objective, pareto
 
 _FACTORS = (2, 3, 4, 6, 8)
@@ -18,7 +18,7 @@ _LONGEST_UNROLLED_BODY = 450  # operations
 _LONGEST_STRAIGHT_LINE = 5000
 _LONGEST_TO_ROLL_TWICE = 40_000
 _SCHEDULE_DRAFTS = 2
-_HOPELESS = 1.6  # times the least estimate of size
+_QUICK_BYTES = 400  # of code, which is quick to compile
 _MARGIN = 1.3  # by which an estimate of size may be wrong
 
 
@@ -71,7 +71,7 @@ class Workshop:
             for role, owner in zip(scheduled, design.key_owners, strict=False):
                 drafts = owner.schedules(True)[:_SCHEDULE_DRAFTS]
                 if self._objective.only_size:
-                    drafts = [x for x in drafts if x.least_bytes <= _MARGIN * drafts[0].least_bytes]
+                    drafts = [x for x in drafts if not _is_far_behind(x.least_bytes, drafts[0])]
                 choices[role] = self._front(drafts, role)
         goal = design.directions[0].cipher.costs.goal
         for chosen in product(*choices.values()):
@@ -133,7 +133,7 @@ class Workshop:
                 yield Part(function, self._compiled[same], rolling)
 
     def _is_hopeless(self, draft: Draft, rolling: Rolling) -> bool:
-        return self._objective.only_size and draft.bytes_if(rolling) > _HOPELESS * draft.least_bytes
+        return self._objective.only_size and _is_far_behind(draft.bytes_if(rolling), draft)
 
     def _rollings(self, draft: Draft, role: Role) -> Iterator[Rolling]:
         straight = Rolling(unroll=len(draft.line) + 1)
@@ -148,6 +148,8 @@ class Workshop:
         if len(draft.line) > _LONGEST_TO_ROLL_TWICE:
             yield Rolling()
             return
+        if draft.compact is None and GATHERED in draft.sizes:
+            yield GATHERED
         if draft.compact is None and COMPACT in draft.sizes:
             compact, plain = map(draft.bytes_if, (COMPACT, TIGHT))
             if compact < _MARGIN * plain:
@@ -169,3 +171,7 @@ class Workshop:
                 yield Rolling(factor)
         if is_cipher and draft.costs.goal == FASTEST and len(draft.line) <= _LONGEST_STRAIGHT_LINE:
             yield straight
+
+
+def _is_far_behind(size: float, leader: Draft) -> bool:
+    return size > _MARGIN * leader.least_bytes + _QUICK_BYTES

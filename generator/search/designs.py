@@ -52,8 +52,8 @@ class Design:
 
     @property
     def family(self) -> Hashable:
-        first = self.directions[0]
-        return first.cipher.costs.limb_bits, first.recipe.layered, first.recipe.packed, self.shared
+        recipe, costs = self.directions[0].recipe, self.directions[0].cipher.costs
+        return costs.limb_bits, recipe.layered, recipe.packed, recipe.serial, self.shared
 
 
 class Drafter:

@@ -7,13 +7,24 @@ from functools import cached_property
 
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.plan.finish import finish
-from lwcgen.generator.plan.ir import Function, Loop, Operation, Role, Statement, Table, tables_of
+from lwcgen.generator.plan.flat import Constant
+from lwcgen.generator.plan.ir import (
+    Function,
+    Kind,
+    Loop,
+    Operation,
+    Role,
+    Statement,
+    Table,
+    tables_of,
+)
 from lwcgen.generator.plan.repeats import shape_of
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.text import fingerprint
 
 TIGHT = Rolling(tight=True)
 COMPACT = Rolling(tight=True, lanes=True)
+GATHERED = Rolling(tight=True, lanes=True, rounds=False)
 
 _SHARED_PART = 0.85
 _CALL_STEPS = 5  # instructions to call a subroutine, and to bring its operands
@@ -73,6 +84,8 @@ class Draft:
         worth_it = _TOO_SMALL_FOR_LANES * self.costs.copy.size
         if self.compact is None and plain.tight and next(iter(sizes[plain].values())) > worth_it:
             sizes[COMPACT] = self._size(COMPACT)
+            if _only_gathers(self.line):
+                sizes[GATHERED] = self._size(GATHERED)
         return sizes
 
     def _size(self, rolling: Rolling) -> dict[Hashable, float]:
@@ -85,6 +98,14 @@ class Draft:
         steps = list(_steps(function.body, self.costs)) if self.costs.habits.shares_code else []
         code -= sum(size for _, size in steps)
         return {fingerprint(function.body): code, **tables, **dict(steps)}
+
+
+def _only_gathers(line: list[Operation]) -> bool:
+    """Whether it stores what it has loaded, or that with a constant, as some key schedules do."""
+    loaded = {each.results[0] for each in line if each.kind is Kind.LOAD}
+    operands = (x for each in line if not each.address for x in each.operands)
+    is_shallow = all(each in loaded or isinstance(each, Constant) for each in operands)
+    return is_shallow and len(line) <= _LONGEST_UNROLLED
 
 
 def _steps(body: list[Statement], costs: Costs) -> Iterator[tuple[Hashable, float]]:

@@ -130,6 +130,12 @@ class Knobs:
         if self._keyed and not only_speed:
             yield [{"merged_constants": False}] * small + [{"streamed_keys": False}] * (not hurried)
 
+    def gambles(self, recipe: Recipe) -> list[Recipe]:
+        """Recipes whose size is so hard to foresee that they may join `recipe`, not replace it."""
+        is_whole = recipe.technique is Technique.SLICED or not recipe.layered
+        may_be_serial = is_whole and self._traits.mixes_bits and self._goal.favours_size
+        return [replace(recipe, serial=True)] if may_be_serial and not recipe.serial else []
+
     def turns_back(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:
         """As `turns`, for the knobs that may want another setting in the opposite direction."""
         if recipe.technique is Technique.TABLES and self._traits.cell_bits and not recipe.circuits:

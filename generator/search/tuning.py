@@ -67,10 +67,11 @@ class Tuner:
             knobs = self.knobs
             turns = knobs.turns(recipe, length) if suggestions is None else knobs.turns_back(recipe)
             for settings in (*turns, [{"kept_keys": True}]):
-                useful = [each for each in settings if _matters(each, *self.planned(recipe))]
+                useful = [each for each in settings if self._matters(each, recipe)]
                 recipe = self._better(recipe, [replace(recipe, **each) for each in useful])
             self._note(recipe)
-            found.setdefault(self.score(recipe), recipe)
+            for each in (recipe, self._better(recipe, [] if found else knobs.gambles(recipe))):
+                found.setdefault(self.score(each), each)
         return [found[score] for score in sorted(found)]
 
     def _better(self, recipe: Recipe, rivals: Iterable[Recipe]) -> Recipe:
@@ -83,16 +84,16 @@ class Tuner:
     def _note(self, recipe: Recipe) -> None:
         self.record.score = min(self.record.score, self.score(recipe, self.record.score))
 
-
-def _matters(setting: Mapping[str, Any], line: Sequence[Operation], keys: ExpandedKey) -> bool:
-    """Whether it could improve on the recipe that gave `line` and `keys`."""
-    match setting:
-        case {"merged_constants": False}:
-            return keys.has_constants
-        case {"streamed_keys": False}:
-            return keys.is_repetitive
-        case {"kept_keys": True}:
-            return keys.repeats_soon
-        case {"linear_tables": False}:
-            return any(each.table and each.table.name == LINEAR for each in line)
-    return True
+    def _matters(self, setting: Mapping[str, Any], recipe: Recipe) -> bool:
+        """Whether it could improve on `recipe`."""
+        line, keys = self.planned(recipe)
+        match setting:
+            case {"merged_constants": False}:
+                return keys.has_constants or recipe.has_circuits  # which may then invert less
+            case {"streamed_keys": False}:
+                return keys.is_repetitive
+            case {"kept_keys": True}:
+                return keys.repeats_soon
+            case {"linear_tables": False}:
+                return any(each.table and each.table.name == LINEAR for each in line)
+        return True

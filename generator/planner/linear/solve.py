@@ -12,6 +12,7 @@ from lwcgen.generator.planner.linear.horner import align_lanes, horner
 from lwcgen.generator.planner.linear.lookups import look_up, tabulate_dense
 from lwcgen.generator.planner.linear.network import networks
 from lwcgen.generator.planner.linear.problem import Block, Problem, Sketch, diagonal
+from lwcgen.generator.planner.linear.serial import by_columns
 from lwcgen.generator.planner.linear.shifts import reverse_bytes, shift_words
 from lwcgen.generator.planner.linear.terms import sum_terms
 
@@ -30,8 +31,11 @@ class Program:
 class Solver:
     """Remembers its answers, so that a map which recurs in every round is solved once."""
 
-    def __init__(self, costs: Costs, *, table_bits: int = 0, share_tables: bool = True) -> None:
-        """Dense maps may be tabled `table_bits` at a time, unless that is 0."""
+    def __init__(
+        self, costs: Costs, *, table_bits: int = 0, share_tables: bool = True, serial: bool = False
+    ) -> None:
+        """Dense maps may be tabled `table_bits` at a time, unless that is 0, or become loops."""
+        self._serial = serial
         self.costs = costs
         self._table_bits = min(table_bits, costs.limb_bits)
         self._share_tables = share_tables
@@ -45,6 +49,11 @@ class Solver:
             finished = (self._finish(inputs, sketch) for sketch in self._sketches(start))
             best = min(finished, key=lambda program: (round(program.weight, 6), len(program.line)))
             line = interleave(best.line, best.outputs)
+            if self._serial and (found := by_columns(fork := start.fork())):
+                outputs, weight = found[0], found[1] * self.costs.goal.cycles_per_byte
+                if weight < best.weight:
+                    line = without_dead(fork.line, outputs)
+                    best = Program(inputs, line, outputs, weight)
             program = self._programs[problem] = Program(inputs, line, best.outputs, best.weight)
         return program
 
