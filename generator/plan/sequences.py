@@ -32,7 +32,7 @@ class Stream(NamedTuple):
 
 
 class Feedback(NamedTuple):
-    """A shift register. Each tap is a bit, and what that adds to the shifted number if it is set."""
+    """A shift register. A tap is a bit, and what that adds to the shifted number if it is set."""
 
     first: int
     shift: Kind

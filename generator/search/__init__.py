@@ -3,13 +3,14 @@
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
-from lwcgen.generator.backend import Backend, Goal
+from lwcgen.generator.backend import BALANCED, FASTEST, SMALLEST, Backend, Goal
 from lwcgen.generator.backends import backend_for, habits_for
 from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
@@ -29,6 +30,9 @@ Progress = Callable[[str], None]
 
 _DIRECTIONS = {None: (ENCRYPTION, DECRYPTION), "encrypt": (ENCRYPTION,), "decrypt": (DECRYPTION,)}
 _DESIGNS = {"speed": 2, "balanced": 2, "size": 4}  # to compile, for each goal
+
+# Parts of a budget: below the first, faster code may fit; above the second, smaller may be needed.
+_ROOMY, _TIGHT = 0.9, 0.7
 
 
 @contextmanager
@@ -66,40 +70,54 @@ def best_variant(cipher: Cipher, options: Options, progress: Progress | None = N
     blocks = max(MESSAGE_BYTES // cipher.block_bytes, 1)
     workshop = Workshop(backend, objective, [roles[direction] for direction in wanted], blocks)
 
-    designs = _draft(cipher, wanted, backend, objective, progress)
-    candidates = [each for design in designs for each in workshop.candidates(design)]
-    return variant_of(Linker(backend, workshop, objective).best(candidates), options)
+    readings = list(phrasings(cipher, wanted, options))
+    draft = cache(partial(_draft, readings, wanted, backend, objective, progress))
+    linker = Linker(backend, workshop, objective)
+
+    for goals in dict.fromkeys((_likely_goals(objective, draft), objective.goals)):
+        designs = [design for goal in goals for design in draft(goal)]
+        best = linker.best([each for design in designs for each in workshop.candidates(design)])
+        if objective.excess(best.merit) <= 1:
+            break
+    objective.require_fit(best.merit)
+    return variant_of(best, options)
+
+
+def _likely_goals(objective: Objective, draft: Callable[[Goal], list[Design]]) -> tuple[Goal, ...]:
+    """How a balanced design would fill a budget for flash tells which way to look from there."""
+    options = objective.options
+    if options.max_flash is None or options.max_ram or options.max_cycles:
+        return objective.goals
+    filled = min(design.flash for design in draft(BALANCED)) / options.max_flash
+    likely = {
+        FASTEST: filled < _ROOMY and options.profile != "size",
+        BALANCED: True,
+        SMALLEST: filled > _TIGHT or options.profile == "size",
+    }
+    return tuple(filter(likely.get, objective.goals))
 
 
 def _draft(
-    cipher: Cipher,
+    readings: Sequence[Readings],
     wanted: Sequence[int],
     backend: Backend[Any],
     objective: Objective,
     progress: Progress | None,
+    goal: Goal,
 ) -> list[Design]:
-    options = objective.options
-    readings = list(phrasings(cipher, wanted, options))
-    designs = []
-    for goal in objective.goals:
-        records = [Record(), Record()]
-        widths = _limb_widths(backend, options, readings[0], goal)
-        habits = habits_for(options, goal)
-        costs = [Costs(backend.cost, habits, limb_bits, goal) for limb_bits in widths]
-        planners = [Planner(reading, each, progress) for each, reading in product(costs, readings)]
-        drafters = []
-        for planner in planners:
-            others = [
-                each
-                for each in planners
-                if each is not planner and each.readings is planner.readings and habits.mixes_limbs
-            ]
-            drafters.append(Drafter([planner, *others], objective, records))
-            if not objective.only_speed:
-                drafters[-1].scout(wanted[0])
-        drafted = [design for drafter in drafters for design in drafter.designs(wanted)]
-        designs += drafters[0].best(drafted, _DESIGNS[options.profile])
-    return designs
+    options, records = objective.options, [Record(), Record()]
+    habits = habits_for(options, goal)
+    widths = _limb_widths(backend, options, readings[0], goal)
+    costs = [Costs(backend.cost, habits, limb_bits, goal) for limb_bits in widths]
+    planners = [Planner(reading, each, progress) for each, reading in product(costs, readings)]
+    drafters = []
+    for planner in planners:
+        others = [x for x in planners if x is not planner and x.readings is planner.readings]
+        drafters.append(Drafter([planner, *others * habits.mixes_limbs], objective, records))
+        if not objective.only_speed:
+            drafters[-1].scout(wanted[0])
+    drafted = [design for drafter in drafters for design in drafter.designs(wanted)]
+    return drafters[0].best(drafted, _DESIGNS[options.profile])
 
 
 def _limb_widths(

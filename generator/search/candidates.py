@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from math import inf
 from typing import Any
 
 from lwcgen.generator.backend import FASTEST, Backend, Compiled, Figures, Goal
@@ -166,11 +167,20 @@ class Workshop:
         small = draft.costs.goal.favours_size
         period = draft.roller.longest_period
         longest = _LONGEST_UNROLLED_BODY // (1 if is_cipher and not small else 3)
-        for factor in _FACTORS[: 1 if small else None]:
-            if 0 < factor * period <= longest * (2 if factor == 2 else 1):
+        room = self._room(draft)
+        for factor in _FACTORS[: 1 if small or not (is_cipher or room == inf) else None]:
+            if 0 < factor * period <= min(longest * (2 if factor == 2 else 1), room):
                 yield Rolling(factor)
-        if is_cipher and draft.costs.goal == FASTEST and len(draft.line) <= _LONGEST_STRAIGHT_LINE:
+        may_be_straight = len(draft.line) <= min(_LONGEST_STRAIGHT_LINE, room)
+        if is_cipher and draft.costs.goal == FASTEST and may_be_straight:
             yield straight
+
+    def _room(self, draft: Draft) -> float:
+        """The operations of `draft` that would fill the budget for flash."""
+        budget = self._objective.options.max_flash
+        if budget is None:
+            return inf
+        return budget * len(draft.line) / max(draft.costs.of_line(draft.line).size, 1)
 
 
 def _is_far_behind(size: float, leader: Draft) -> bool:

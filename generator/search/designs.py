@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -13,7 +12,7 @@ from lwcgen.generator.plan.ir import Operation, Table
 from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe
-from lwcgen.generator.search.draft import Draft
+from lwcgen.generator.search.draft import Draft, bytes_together
 from lwcgen.generator.search.knobs import Knobs, compactness, plainest, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
 from lwcgen.generator.search.schedules import Schedules
@@ -22,6 +21,7 @@ from lwcgen.generator.search.tuning import Record, Tuner
 # How far behind the best estimate a rival may be.
 _WORTH_A_CIRCUIT_SEARCH = 1.3
 _WORTH_PAIRING_FOR_SPEED = 1.2
+_HOPELESS = 1.5  # times a budget
 _WORTH_COMPILING = 1.45
 _WORTH_COMPILING_FOR_SPEED = 1.06
 
@@ -49,6 +49,12 @@ class Design:
     @property
     def key_owners(self) -> tuple[Direction, ...]:
         return self.directions[-1:] if self.shared else self.directions
+
+    @property
+    def flash(self) -> float:
+        """By estimate, with its schedules."""
+        schedules = [draft for each in self.key_owners for draft in each.schedules(False)[:1]]
+        return bytes_together([*(each.cipher for each in self.directions), *schedules])
 
     @property
     def family(self) -> Hashable:
@@ -125,7 +131,9 @@ class Drafter:
             ranked = self._objective.ranked(front, merits.__getitem__)
             misses = [each for each in ranked if self._objective.excess(merits[each]) > 1]
             smallest = min(front, key=lambda design: merits[design].flash)
-            return list(dict.fromkeys([*ranked[:count], *misses[:1], smallest]))
+            chosen = dict.fromkeys([*ranked[:count], *misses[:1], smallest])
+            near = [each for each in chosen if self._objective.excess(merits[each]) < _HOPELESS]
+            return near or [smallest]
         scores = {design: self._score(merit) for design, merit in merits.items()}
         margin = _WORTH_COMPILING_FOR_SPEED if self._objective.only_speed else _WORTH_COMPILING
         best = sorted(designs, key=scores.__getitem__)
@@ -150,9 +158,7 @@ class Drafter:
         return Merit(work, self._flash(drafts), ram)
 
     def _flash(self, drafts: Sequence[Draft]) -> float:
-        if self._objective.only_speed:
-            return 0
-        return sum(ChainMap(*(draft.rolled for draft in drafts)).values())
+        return 0 if self._objective.only_speed else bytes_together(drafts)
 
     def _score(self, merit: Merit) -> float:
         """Under a budget, each goal explores its own end of the trade-off."""

@@ -1,7 +1,7 @@
 """A function that has been planned and estimated, but not compiled."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -98,6 +98,11 @@ class Draft:
         steps = list(_steps(function.body, self.costs)) if self.costs.habits.shares_code else []
         code -= sum(size for _, size in steps)
         return {fingerprint(function.body): code, **tables, **dict(steps)}
+
+
+def bytes_together(drafts: Sequence[Draft]) -> float:
+    """What they have in common counts once."""
+    return sum(ChainMap(*(draft.rolled for draft in drafts)).values())
 
 
 def _only_gathers(line: list[Operation]) -> bool:

@@ -31,11 +31,10 @@ class Linker:
         self._backend, self._workshop, self._objective = backend, workshop, objective
 
     def best(self, candidates: Sequence[Candidate]) -> Linked:
+        """Or the nearest miss."""
         estimates = {candidate: self._workshop.estimate(candidate) for candidate in candidates}
         link = self._link_to_fit if self._objective.has_budget else self._link_each_design
-        best = self._objective.ranked(link(estimates), lambda each: each.merit)[0]
-        self._objective.require_fit(best.merit)
-        return best
+        return self._objective.ranked(link(estimates), lambda each: each.merit)[0]
 
     def _link_each_design(self, estimates: dict[Candidate, Merit]) -> list[Linked]:
         """Linking for size shares code, which an estimate cannot see; so each gets its chance."""
