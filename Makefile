@@ -45,6 +45,7 @@ triathlon: toolchains
 # Records today's figures; the tests fail when one gets worse.
 figures: toolchains
 	$(BIN)/python -m lwcgen.bench.scoreboard --save tests/end_to_end/figures.csv
+	$(BIN)/python -m lwcgen.bench.scoreboard --save tests/end_to_end/figures.csv --specs tests/specs
 
 # Every instance on three CPUs, in assembly and in C. It resumes where it was stopped.
 proofs: toolchains

@@ -10,10 +10,12 @@ from pathlib import Path
 from lwcgen.bench.jobs import Failure, exit_status, run_jobs
 from lwcgen.bench.records import points
 from lwcgen.bench.scores import (
+    BUNDLED,
     METRICS,
     MOST_KEYS_BYTES,
     POINT_TOLERANCE,
     Entry,
+    Field,
     Figures,
     Score,
     entries,
@@ -28,12 +30,19 @@ STANDING_HEADS = ("CPU", "figure", "records", "mean", "goal", "worst", "limit", 
 
 
 def main(words: list[str]) -> int:
-    arguments = _parser().parse_args(words)
-    chosen = [
-        entry
-        for entry in entries()
-        if all(value in getattr(arguments, name) for name, value in entry._asdict().items())
-    ]
+    parser = _parser()
+    arguments = parser.parse_args(words)
+    if arguments.specs and not (arguments.specs / "records.csv").is_file():
+        parser.error(f"{arguments.specs} has no records.csv")
+    if arguments.specs and arguments.budgets:
+        parser.error("--budgets is for the bundled ciphers")
+    chosen = entries(Field(arguments.specs))
+    for name in Entry._fields:
+        known = list(dict.fromkeys(getattr(entry, name) for entry in chosen))
+        wanted = getattr(arguments, name) or known
+        if not set(wanted) <= set(known):
+            parser.error(f"--{name} takes {', '.join(known)}")
+        chosen = [entry for entry in chosen if getattr(entry, name) in wanted]
     failures = (_against_points if arguments.budgets else _against_records)(chosen, arguments)
     complain(failures)
     return exit_status(failures)
@@ -48,10 +57,10 @@ def complain(failures: list[Failure]) -> None:
         say(f"{failure.name}: {failure.error}")
 
 
-def standing_rows(scores: Iterable[Score]) -> list[list[Cell]]:
+def standing_rows(scores: Iterable[Score], field: Field = BUNDLED) -> list[list[Cell]]:
     return [
         [s.arch, s.goal.title, s.records, s.mean, s.goal.mean, s.worst, s.goal.worst, _yes(s.met)]
-        for s in standings(scores)
+        for s in standings(scores, field)
     ]
 
 
@@ -64,8 +73,10 @@ def read_saved(path: Path) -> dict[tuple[str, ...], int]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m lwcgen.bench.scoreboard", description=__doc__)
     for name in Entry._fields:
-        choices = list(dict.fromkeys(getattr(entry, name) for entry in entries()))
-        parser.add_argument(f"--{name}", nargs="+", choices=choices, default=choices)
+        parser.add_argument(f"--{name}", nargs="+", help="default: all that have records")
+    parser.add_argument(
+        "--specs", type=Path, metavar="DIR", help="score its specs against its records.csv instead"
+    )
     parser.add_argument("--quick", action="store_true", help="trust the predictions; build nothing")
     parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one a core)")
     action = parser.add_mutually_exclusive_group()
@@ -79,16 +90,19 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _against_records(chosen: list[Entry], arguments: argparse.Namespace) -> list[Failure]:
-    jobs = {str(entry): partial(figures_of, entry, arguments.quick) for entry in chosen}
+    field = Field(arguments.specs)
+    jobs = {
+        str(entry): partial(figures_of, entry, arguments.quick, field=field) for entry in chosen
+    }
     results, failures = run_jobs(jobs, say, arguments.jobs)
     figures = {entry: results[str(entry)] for entry in chosen if str(entry) in results}
-    scores = [score for entry in figures for score in scores_of(entry, figures[entry])]
+    scores = [score for entry in figures for score in scores_of(entry, figures[entry], field)]
     rows: list[list[Cell]] = [
         [ours / best.value, best.instance, best.arch, best.metric, ours, best.value, best.holder]
         for best, ours in sorted(scores, key=lambda score: -score.ratio)
     ]
     print(text_table(("ratio", "instance", "CPU", "figure", "ours", "record", "holder"), rows))
-    print(f"\n{text_table(STANDING_HEADS, standing_rows(scores))}")
+    print(f"\n{text_table(STANDING_HEADS, standing_rows(scores, field))}")
     for entry, found in figures.items():
         if found.buys_speed_with_memory:
             print(

@@ -1,15 +1,18 @@
 """Generated code against the hand-written records. A ratio is ours over the record."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
 from lwcgen.bench.core import measure_core
 from lwcgen.bench.emitted import emitted_subject
 from lwcgen.bench.generation import generated
-from lwcgen.bench.records import Point, Record, records
-from lwcgen.dsl import load
+from lwcgen.bench.records import Point, Record, records, records_in
+from lwcgen.dsl import Cipher, load
+from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.options import Options, Profile
 from lwcgen.generator.search.objective import MESSAGE_BYTES
 from lwcgen.toolchain.platforms import platform_for
@@ -85,6 +88,42 @@ GOALS = (
     Goal("flash", _is("total_flash"), 0.85, 1.15),
 )
 
+GOALS_FOR_OTHERS = (
+    Goal("encrypt cycles", _is("encrypt_cycles"), 0.90, 1.3),
+    Goal("decrypt cycles", _is("decrypt_cycles"), 0.90, 1.3),
+    Goal("encrypt, against assembly", _is("encrypt_cycles", by_assembly=True), 1.10, 1.3),
+    Goal("decrypt, against assembly", _is("decrypt_cycles", by_assembly=True), 1.10, 1.3),
+    Goal("flash", _is("total_flash"), 1.0, 1.4),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """The bundled ciphers, or others: the specs in `folder`, with their `records.csv`."""
+
+    folder: Path | None = None
+
+    @property
+    def records(self) -> list[Record]:
+        return records_in(self.folder / "records.csv") if self.folder else records()
+
+    @property
+    def goals(self) -> tuple[Goal, ...]:
+        return GOALS_FOR_OTHERS if self.folder else GOALS
+
+    def cipher(self, instance: str) -> Cipher:
+        if self.folder is None:
+            return load(instance)
+        for path in sorted(self.folder.glob("*.lwc")):
+            if path.stem == instance or re.search(
+                rf"^instance {instance}\b", path.read_text(), re.M
+            ):
+                return load(path, instance)
+        raise UsageError(f"no spec in {self.folder} has the instance {instance}")
+
+
+BUNDLED = Field()
+
 
 class Standing(NamedTuple):
     arch: str
@@ -98,14 +137,16 @@ class Standing(NamedTuple):
         return self.mean <= self.goal.mean and self.worst <= self.goal.worst
 
 
-def entries() -> list[Entry]:
-    pairs = dict.fromkeys((record.instance, record.arch) for record in records())
+def entries(field: Field = BUNDLED) -> list[Entry]:
+    pairs = dict.fromkeys((record.instance, record.arch) for record in field.records)
     return [Entry(instance, arch, profile) for instance, arch in pairs for profile in METRICS]
 
 
-def figures_of(entry: Entry, quick: bool, max_flash: int | None = None) -> Figures:
+def figures_of(
+    entry: Entry, quick: bool, max_flash: int | None = None, field: Field = BUNDLED
+) -> Figures:
     """Measured on a simulator, or with `quick` as the generator predicts them."""
-    variant = generated(load(entry.instance), replace(entry.options, max_flash=max_flash))
+    variant = generated(field.cipher(entry.instance), replace(entry.options, max_flash=max_flash))
     api, predicted = variant.manifest.api, variant.manifest.predicted
     cycles, flash, static = predicted.cycles, predicted.flash_bytes, predicted.static_ram_bytes
     if not quick:
@@ -117,21 +158,21 @@ def figures_of(entry: Entry, quick: bool, max_flash: int | None = None) -> Figur
     return Figures(cycles, flash, api.keys_bytes, static, api.shared_schedule)
 
 
-def scores_of(entry: Entry, figures: Figures) -> list[Score]:
+def scores_of(entry: Entry, figures: Figures, field: Field = BUNDLED) -> list[Score]:
     return [
         Score(record, figures.metric(record.metric))
-        for record in records()
+        for record in field.records
         if (record.instance, record.arch) == (entry.instance, entry.arch)
         and record.metric in METRICS[entry.profile]
         and (record.metric != "schedule_cycles" or record.value > TRIVIAL_SCHEDULE_CYCLES)
     ]
 
 
-def standings(scores: Iterable[Score]) -> list[Standing]:
+def standings(scores: Iterable[Score], field: Field = BUNDLED) -> list[Standing]:
     scores = list(scores)
     found = []
     for arch in dict.fromkeys(score.record.arch for score in scores):
-        for goal in GOALS:
+        for goal in field.goals:
             ratios = [s.ratio for s in scores if s.record.arch == arch and goal.covers(s.record)]
             if ratios:
                 found.append(Standing(arch, goal, len(ratios), geometric_mean(ratios), max(ratios)))

@@ -9,6 +9,7 @@ import csv
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, get_type_hints
 
 # The share of rounds that the best attack covered in 2015, from Dinu et al., "Triathlon of
@@ -71,12 +72,21 @@ def records() -> list[Record]:
     return _read("best.csv", Record)
 
 
+def records_in(path: Path) -> list[Record]:
+    """From a file like `best.csv`."""
+    return _parse(path.read_text(), Record)
+
+
 @cache
 def points() -> list[Point]:
     return _read("felics.csv", Point)
 
 
 def _read(name: str, kind: type) -> list[Any]:
+    return _parse(files(__name__).joinpath(name).read_text(), kind)
+
+
+def _parse(text: str, kind: type) -> list[Any]:
     types = get_type_hints(kind)
-    rows = csv.DictReader(files(__name__).joinpath(name).read_text().splitlines())
+    rows = csv.DictReader(text.splitlines())
     return [kind(**{column: types[column](cell) for column, cell in row.items()}) for row in rows]

@@ -24,7 +24,7 @@ from lwcgen.generator.plan.ir import Buffer, Role
 _BUFFERS = 0x0200
 _STACK_TOP = 0x3FF0
 _STACK_BYTES = 0x1000
-_DATA = 0x8000
+_DATA = 0x4000
 _RETURNED = 0xFFFE  # the caller's address
 
 _Step = tuple[Meaning, tuple[int, ...], tuple[int, ...], list[int]]
@@ -81,9 +81,7 @@ def _read(memory: Mapping[int, int], address: int, size: int) -> int:
 class Emulator:
     def __init__(self, target: Target, data: Sequence[Placed]) -> None:
         self._target = target
-        origin = (
-            _DATA + target.bank_bytes
-        )  # beyond the reach of a short pointer, if there are banks
+        origin = target.bank_bytes  # aligned for any bank, and beyond the reach of a short pointer
         self._addresses = {
             each.datum: (origin if each.bank else _DATA) + each.offset for each in data
         }

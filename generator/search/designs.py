@@ -152,7 +152,7 @@ class Drafter:
             work += sum(draft.cycles for draft in drafts[len(design.directions) :])
         ram = max(each.keys.size for each in design.directions)
         tables = frozenset[Table]().union(*(draft.tables for draft in drafts))
-        room = self._planner.costs.habits.table_bytes * len(design.directions) / 2
+        room = self._planner.costs.habits.table_bytes * (len(design.directions) + 2) / 4
         if sum(table.size for table in tables) > room:
             work *= _BEYOND_REACH
         return Merit(work, self._flash(drafts), ram)

@@ -1,6 +1,7 @@
 """The scoreboard and the Triathlon page."""
 
 import pytest
+from support.corpus import FOLDER
 
 from lwcgen.bench import scoreboard, triathlon
 from lwcgen.bench.records import Point, Record, records
@@ -26,6 +27,20 @@ def test_the_quick_scoreboard_equals_the_measured_one(capsys):
     assert capsys.readouterr().out == measured
     ratios = [float(line.split()[0]) for line in measured.split("\n\n")[0].splitlines()[1:]]
     assert len(ratios) == 4 and ratios == sorted(ratios, reverse=True)
+
+
+def test_other_specs_are_scored_against_the_records_beside_them(capsys):
+    chosen = ["--specs", str(FOLDER), "--instance", "chaskey8", "--arch", "cortex-m3"]
+    assert scoreboard.main([*chosen, "--profile", "size", "--jobs=1", "--quick"]) == 0
+    ratio, instance, _, _, ours, record, *_ = capsys.readouterr().out.splitlines()[1].split()
+    assert (instance, record) == ("chaskey8", "246")
+    assert float(ratio) == round(int(ours) / 246, 2)
+
+
+def test_an_instance_without_a_record_is_refused(capsys):
+    with pytest.raises(SystemExit):
+        scoreboard.main(["--instance", "chaskey8"])
+    assert "--instance takes aes128" in capsys.readouterr().err
 
 
 def test_a_point_is_compared_on_its_schedules_and_128_bytes_each_way():

@@ -1,10 +1,13 @@
 """Programs for linear maps: right for any map, and short for the structured ones."""
 
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.planning import costs
 
+from lwcgen.generator.backend import SMALLEST
 from lwcgen.generator.plan.evaluate import compute
 from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Kind
@@ -31,8 +34,9 @@ def set_bits(number):
     return [bit for bit in range(number.bit_length()) if number >> bit & 1]
 
 
-def solve_and_check(function, limbs, width, table_bits=0):
-    program = Solver(costs(width), table_bits=table_bits).solve(problem_of(function, limbs, width))
+def solve_and_check(function, limbs, width, table_bits=0, solver=None):
+    solver = solver or Solver(costs(width), table_bits=table_bits)
+    program = solver.solve(problem_of(function, limbs, width))
     mask = (1 << width) - 1
     for word in [1 << bit for bit in range(limbs * width)] + [(1 << limbs * width) - 1]:
         values = {value: word >> (at * width) & mask for at, value in enumerate(program.inputs)}
@@ -115,3 +119,11 @@ def test_a_matrix_over_a_field_shares_its_doublings(row, doublings):
     ]
     line = solve_and_check(from_images(images), 4, 8)
     assert sum(operation.kind is Kind.XOR_IF for operation in line) == doublings
+
+
+@pytest.mark.parametrize(("limbs", "width"), [(2, 8), (1, 16)])
+def test_a_dense_matrix_may_go_column_by_column(limbs, width):
+    images = [Random(bit).getrandbits(16) for bit in range(16)]
+    solver = Solver(costs(width, SMALLEST), serial=True)
+    line = solve_and_check(from_images(images), limbs, width, solver=solver)
+    assert [each.kind for each in line] == ([*[Kind.XOR_IF] * limbs, Kind.SHR] * 16)[:-1]

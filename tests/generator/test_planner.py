@@ -4,10 +4,14 @@ from itertools import product
 
 import pytest
 from support.corpus import CORPUS
-from support.planning import assert_plan_matches
+from support.planning import assert_plan_matches, planner_for, rolled
 
+from lwcgen import dsl
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION
+from lwcgen.generator.plan import evaluate
+from lwcgen.generator.plan.ir import Buffer
 from lwcgen.generator.plan.roll import Rolling
+from lwcgen.generator.planner.expanded_key import ExpandedKey, refitted
 from lwcgen.generator.planner.recipe import Recipe, Technique
 
 RECIPES = (
@@ -45,3 +49,18 @@ def test_every_recipe_for_each_spec(entry):
     for number, (recipe, width) in enumerate(product(RECIPES, WIDTHS)):
         rolling = ROLLINGS[number % len(ROLLINGS)]
         assert_plan_matches(cipher, DIRECTIONS[number % 2], recipe, width, rolling)
+
+
+@pytest.mark.parametrize(("cipher_bits", "schedule_bits"), [(32, 8), (8, 16), (16, 32)])
+def test_a_schedule_may_have_other_limbs_than_its_cipher(cipher_bits, schedule_bits):
+    cipher, keys, recipe = dsl.load("piccolo80"), ExpandedKey(True), RECIPES[0]
+    planner_for(cipher, cipher_bits).cipher(ENCRYPTION, recipe, keys)
+    slots = refitted(keys.slots, schedule_bits)
+    assert slots != keys.slots
+
+    def expanded(bits, slots):
+        memory = {Buffer.KEY: bytearray(range(1, 11)), Buffer.KEYS: bytearray(keys.size)}
+        evaluate.run(rolled(planner_for(cipher, bits).schedule(recipe, slots, False), bits), memory)
+        return memory[Buffer.KEYS]
+
+    assert expanded(schedule_bits, slots) == expanded(cipher_bits, keys.slots)

@@ -93,3 +93,21 @@ def test_a_schedule_that_passes_over_its_keys_again_works_in_place():
     assert most_live(line) > keys.size
     assert most_live(park(line, 8)) <= 32
     assert len(list(operations(rolled(park(line, 8)).body))) < 120
+
+
+def test_a_shift_register_is_stepped_rather_than_tabled():
+    step = "c = c[5:0] ++ (c[6] ^ c[5] ^ 1)"
+    cipher = toy(f"let c: u7 = 0; for r in 0..60 {{ {step}; {ROUND.format('u8(c)')} }}")
+    assert not list(tables_of(plan(cipher, Rolling(tight=True))))
+
+
+def test_a_constant_that_one_inner_pass_takes_is_a_mask_on_the_outer_count():
+    inner = f"for j in 0..6 {{ {ROUND.format('(r + 1 if j == 4 else 0)')} }}"
+    cipher = toy(f"for r in 0..12 {{ {inner}; a <<<= 3; a += b; a <<<= 2 }}")
+    assert sum(table.size for table in tables_of(plan(cipher, Rolling(tight=True)))) <= 6
+
+
+def test_a_loop_leaves_out_what_only_happens_to_look_like_its_end():
+    rounds = "for r in 0..12 { a = (a + b) <<< 1; a, b = b ^ a, a }"
+    (loop,) = loops(plan(toy(f"let t = a ^ b; a = t; {rounds}; b += t"), Rolling(tight=True)))
+    assert len(loop.carried) == 2

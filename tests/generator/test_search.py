@@ -8,8 +8,9 @@ import pytest
 
 from lwcgen import dsl
 from lwcgen.dsl.errors import InternalError, LwcgenError, UsageError
+from lwcgen.generator.backends import HABITS
 from lwcgen.generator.options import Options
-from lwcgen.generator.plan.ir import Buffer, Role
+from lwcgen.generator.plan.ir import Buffer, Role, tables_of
 from lwcgen.generator.search import search
 from lwcgen.generator.search.objective import Merit, Objective
 from lwcgen.generator.selfcheck import self_check
@@ -115,6 +116,17 @@ def test_an_impossible_budget_names_one_that_works(budget):
     nearest = int(re.search(r"(\d+)$", str(refusal.value))[1])
     variant = toy(only="encrypt", technique="words", **{budget: nearest})
     assert variant.roles == (Role.ENCRYPT_SCHEDULE, Role.ENCRYPT)
+
+
+def test_tables_beyond_the_reach_of_the_cpu_are_shunned(monkeypatch):
+    def table_bytes():
+        options = Options("avr", profile="speed", technique="tables", only="encrypt")
+        plans = search(dsl.loads(SMALL_SPN), options).plans.values()
+        return sum(table.size for table in {x for plan in plans for x in tables_of(plan.body)})
+
+    room = table_bytes()
+    monkeypatch.setitem(HABITS, "avr", replace(HABITS["avr"], table_bytes=room))
+    assert table_bytes() < room
 
 
 def test_a_word_width_that_the_machine_lacks_is_refused():

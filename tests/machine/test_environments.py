@@ -5,13 +5,14 @@ from collections import Counter
 
 import pytest
 from support.assembly import assert_measures_as_predicted
+from support.handmade import Writer, random_table
 from support.plans import GOALS, assert_runs_as_planned, random_plan
 
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.backend import SMALLEST, Environment, Frame
 from lwcgen.generator.breakdown import Share, format_breakdown
 from lwcgen.generator.machine.backend import AssemblyBackend
-from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.plan.ir import Buffer, Kind, Role
 from lwcgen.generator.targets import assembly_backend, target_for
 from lwcgen.toolchain.platforms import platform_for
 
@@ -107,3 +108,14 @@ def test_the_breakdown_is_a_table():
         "  table S                      256",
         "total                          300",
     ]
+
+
+@pytest.mark.parametrize("arch", ["avr", "msp430"])
+def test_tables_may_fill_more_than_32_kilobytes(arch):
+    code = Writer()
+    (value,) = code.load(Buffer.BLOCK, [0])
+    for seed in range(140):
+        (value,) = code.add(Kind.LOOKUP, 1, value, table=random_table(seed))
+    backend = AssemblyBackend(target_for(arch, None, Environment()), effort=0)
+    library = assert_runs_as_planned(backend, code.finish([value]), GOALS[0])
+    assert library.figures.flash_bytes > 140 * 256

@@ -27,3 +27,10 @@ def test_s_boxes_on_the_columns_of_four_rows_stay_in_those_rows():
     found = variant("rectangle80", profile="size", only="encrypt", technique="words")
     assert not found.secret_lookups
     assert found.library.figures.flash_bytes <= 400
+
+
+def test_a_feistel_cipher_s_directions_share_their_round_function():
+    cipher = dsl.load(SPECS / "roadrunner.lwc", "roadrunner80")
+    found = search(cipher, Options("cortex-m3", profile="size", aligned=True, word_width=32))
+    assert found.shared_schedule
+    assert found.library.figures.flash_bytes <= 400
