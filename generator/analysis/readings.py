@@ -78,7 +78,7 @@ class Readings:
         return traits_of(
             self.of(direction, False),
             self.of(direction, True),
-            self.routines[direction].block.width,
+            self.routines[direction],
         )
 
     def _read(self, direction: int, layered: bool) -> Reading:

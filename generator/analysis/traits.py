@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lwcgen.dsl.ir import Op
+from lwcgen.dsl.ir import Op, Routine
 from lwcgen.generator.analysis.forms import Forms, is_affine
 from lwcgen.generator.analysis.stages import Reading, Stage
 
@@ -19,10 +19,11 @@ class Traits:
     word_operations: bool  # it has nonlinear operations other than S-boxes
     fan_in: float  # how many bits of earlier layers go into an S-box input bit, on average
     mixes_bits: bool  # some linear step is more than XORs of three words
+    has_matrix: bool
     in_slices: bool  # its S-boxes take the same bit of several words
 
 
-def traits_of(as_written: Reading, layered: Reading, block_bits: int) -> Traits:
+def traits_of(as_written: Reading, layered: Reading, routine: Routine) -> Traits:
     held = [node for stage in layered.stages for node in stage]
     lookups = [node for node in held if node.op is Op.LOOKUP]
     inputs = [form for node in lookups for form in layered.forms.bits(node.operands[0])]
@@ -37,12 +38,13 @@ def traits_of(as_written: Reading, layered: Reading, block_bits: int) -> Traits:
         for form in bits[:1]
     ]
     return Traits(
-        block_bits=block_bits,
+        block_bits=routine.block.width,
         cell_bits=max((node.operands[0].width for node in lookups), default=0),
         narrowest=min((stage[0].width for stage in as_written.stages), default=0),
         word_operations=any(not is_affine(node) and node.op is not Op.LOOKUP for node in held),
         fan_in=sum(atom > 0 for form in inputs for atom in form) / max(len(inputs), 1),
         mixes_bits=any(sum(atom > 0 for atom in form) > 3 for form in sums),
+        has_matrix=any(node.op is Op.LINEAR for node in routine.nodes),
         in_slices=is_in_slices(as_written.stages, as_written.forms),
     )
 

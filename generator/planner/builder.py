@@ -51,6 +51,7 @@ class Keying:
     merge_constants: bool  # a limb's constant goes into its round key
     descending: bool  # limbs meet the key last to first
     early: bool | None  # as `Recipe.early_keys`
+    undoing: bool  # a key that encryption adds after a layer comes before its inverse
 
 
 @dataclass(slots=True)
@@ -140,7 +141,7 @@ class Builder:
         if self._keying and self._keying.early is None:
             # A round without a key follows the last one that had one, to stay like it.
             if late := _key_atoms(rests[number] for number in numbers):
-                self._early_sites[site] = _key_atoms(pulled.values()) < late
+                self._early_sites[site] = _key_atoms(pulled.values()) < late + self._keying.undoing
             if not self._early_sites.get(site):
                 return {}
         for number in numbers:

@@ -58,7 +58,7 @@ class Planner:
             reading.forms,
             recipe,
             line,
-            Keying(supply, merged, descending, recipe.early_keys),
+            Keying(supply, merged, descending, recipe.early_keys, direction != ENCRYPTION),
             quick,
         )
         walk.run(readings.routines[direction], reading.stages, layers)

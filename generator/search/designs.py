@@ -108,15 +108,20 @@ class Drafter:
                 for recipe in recipes
             ]
         if self._keyed:
-            is_for_size = self._planner.costs.goal.favours_size
-            pairs = dict.fromkeys(
-                pair for recipe in recipes for pair in sharing_pairs(recipe, is_for_size)
-            )
-            for first, second in pairs:
-                encryption = self._direction(ENCRYPTION, first, False, None)
-                decryption = self._direction(DECRYPTION, second, False, encryption)
-                if forced or decryption.keys.size == encryption.keys.size:
-                    designs.append(Design((encryption, decryption), True))
+            designs += [design for recipe in recipes for design in self._sharing(recipe, forced)]
+        return designs
+
+    def _sharing(self, recipe: Recipe, forced: bool) -> list[Design]:
+        """The designs by `recipe` in which one expanded key serves both directions."""
+        is_for_size, designs = self._planner.costs.goal.favours_size, []
+        for first, second in sharing_pairs(recipe, is_for_size):
+            encryption = self._direction(ENCRYPTION, first, False, None)
+            decryption = self._direction(DECRYPTION, second, False, encryption)
+            if forced or decryption.keys.size == encryption.keys.size:
+                designs.append(Design((encryption, decryption), True))
+        if is_for_size and not designs and recipe.merged_constants:
+            # A constant that follows a key in one direction comes before it in the other.
+            return self._sharing(replace(recipe, merged_constants=False), forced)
         return designs
 
     def best(self, designs: list[Design], count: int) -> list[Design]:
@@ -125,6 +130,8 @@ class Drafter:
         if len(designs) == 1:
             return designs
         merits = {design: self.merit(design) for design in designs}
+        if self._objective.only_size:
+            designs = list({merits[each]: each for each in reversed(designs)}.values())[::-1]
         if self._objective.has_budget:
             # Estimates of flash are rough, so the nearest miss and the smallest come along.
             front = pareto(designs, lambda design: merits[design][:3])

@@ -73,7 +73,8 @@ class Knobs:
             if bits and traits.mixes_bits:
                 linear = replace(tables, table_bits=4 if small else bits, early_keys=False)
                 yield replace(linear, as_written=True, circuits=True, packed=False, fused=True)
-            narrow = narrow and not small
+            if small and _pinned(self._options) is None:
+                return
         yield Recipe(Technique.WORDS, tables.table_bits if traits.cell_bits else bits)
         is_huge = traits.block_bits > _LARGEST_FUSED and (
             traits.word_operations or traits.cell_bits < 8
@@ -133,7 +134,7 @@ class Knobs:
     def gambles(self, recipe: Recipe) -> list[Recipe]:
         """Recipes whose size is so hard to foresee that they may join `recipe`, not replace it."""
         is_whole = recipe.technique is Technique.SLICED or not recipe.layered
-        may_be_serial = is_whole and self._traits.mixes_bits and self._goal.favours_size
+        may_be_serial = is_whole and self._traits.has_matrix and self._goal.favours_size
         return [replace(recipe, serial=True)] if may_be_serial and not recipe.serial else []
 
     def turns_back(self, recipe: Recipe) -> Iterator[list[dict[str, Any]]]:
@@ -147,16 +148,17 @@ class Knobs:
             yield [{"merged_constants": True, "streamed_keys": True}]
 
 
-def sharing_pairs(recipe: Recipe, is_for_size: bool) -> list[tuple[Recipe, Recipe]]:
+def sharing_pairs(recipe: Recipe, is_for_size: bool) -> Iterator[tuple[Recipe, Recipe]]:
     """Recipes for the two directions that may put the round keys at the same point."""
     late = replace(recipe, early_keys=False)
     if is_for_size and recipe.has_circuits and not recipe.layered:
         # A circuit and its inverse would put different inversions into the keys.
         apart = replace(late, merged_constants=False, packed=False)
-        return [(late, late), (apart, apart)]
-    if recipe.early_keys is None and not recipe.fused:
-        return [(recipe, recipe)]
-    if not recipe.layered:
-        return [(late, late)]
-    early = replace(recipe, early_keys=True, fused=False)
-    return [(late, late), (late, early), (early, late)]
+        yield from ((late, late), (apart, apart))
+    elif recipe.early_keys is None and not recipe.fused:
+        yield recipe, recipe
+    elif not recipe.layered:
+        yield late, late
+    else:
+        early = replace(recipe, early_keys=True, fused=False)
+        yield from ((late, late), (late, early), (early, late))

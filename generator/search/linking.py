@@ -45,7 +45,8 @@ class Linker:
         chosen = list(firsts.values())[: 1 if self._objective.only_speed else None]
         if self._objective.only_size and len(chosen) > 1:
             rough = {each: self._score(self._link(each, each.goal, rough=True)) for each in chosen}
-            chosen = [x for x in chosen if rough[x] <= _WORTH_FINISHING * min(rough.values())]
+            chosen = sorted(chosen, key=rough.__getitem__)[:2]
+            chosen = [x for x in chosen if rough[x] <= _WORTH_FINISHING * rough[chosen[0]]]
         return [self._link(candidate, candidate.goal) for candidate in chosen]
 
     def _score(self, linked: Linked) -> float:

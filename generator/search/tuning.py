@@ -1,6 +1,6 @@
 """Finds the best recipes for one direction, a knob at a time."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, Protocol
@@ -52,16 +52,14 @@ class Tuner:
         """The best first. `suggestions` are what suited the opposite direction."""
         starts = self.knobs.starts() if suggestions is None else suggestions
         bound = self.margin * self.record.score
-        found: dict[float, Recipe] = {}  # two that score the same are most likely one
-        seen: set[tuple[float, int]] = set()
-        for recipe in sorted((x for x in starts if self.score(x, bound) <= bound), key=self.score):
+        found: list[Recipe] = []
+        for recipe in self._distinct(x for x in starts if self.score(x, bound) <= bound):
             length = len(self.planned(recipe)[0])
-            if (self.score(recipe), length) in seen and not recipe.layered:
-                continue
-            seen.add((self.score(recipe), length))
             if found and suggestions is None:
-                recipe = self._better(recipe, [recipe.keyed_like(found[min(found)])])
-            margin = _WORTH_TUNING_SLOWLY if self.for_size and length > LONG_LINE else self.margin
+                recipe = self._better(recipe, [recipe.keyed_like(min(found, key=self.score))])
+            # A reading may suit one direction alone, so the best start of each is always tuned.
+            has_rival = any(each.layered == recipe.layered for each in found)
+            margin = _WORTH_TUNING_SLOWLY if has_rival and self._is_slow(length) else self.margin
             if found and self.score(recipe) > margin * self.record.score:
                 continue
             knobs = self.knobs
@@ -70,9 +68,18 @@ class Tuner:
                 useful = [each for each in settings if self._matters(each, recipe)]
                 recipe = self._better(recipe, [replace(recipe, **each) for each in useful])
             self._note(recipe)
-            for each in (recipe, self._better(recipe, [] if found else knobs.gambles(recipe))):
-                found.setdefault(self.score(each), each)
-        return [found[score] for score in sorted(found)]
+            found += recipe, self._better(recipe, [] if found else knobs.gambles(recipe))
+        return self._distinct(found)
+
+    def _distinct(self, recipes: Iterable[Recipe]) -> list[Recipe]:
+        """The best first. Two of one reading with the same score and length are most likely one."""
+        firsts: dict[Hashable, Recipe] = {}
+        for each in sorted(recipes, key=self.score):
+            firsts.setdefault((self.score(each), len(self.planned(each)[0]), each.layered), each)
+        return list(firsts.values())
+
+    def _is_slow(self, length: int) -> bool:
+        return self.for_size and length > LONG_LINE
 
     def _better(self, recipe: Recipe, rivals: Iterable[Recipe]) -> Recipe:
         bar = self.score(recipe) / (_NOISE if self.for_size else 1)
