@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lwcgen.generator.plan.flat import Constant
 from lwcgen.generator.plan.ir import Operation, Value
 
 _MOST = 0.75
@@ -140,3 +141,19 @@ def shape_of(operation: Operation) -> Hashable:
         table,
         address and (address.base, address.size),
     )
+
+
+def are_equal(one: Sequence[Operation], other: Sequence[Operation]) -> bool:
+    """Whether two lines of one length differ in their names and notes at most."""
+    twins: dict[Value, Value] = {}
+    for first, second in zip(one, other, strict=True):
+        if first.address != second.address or shape_of(first) != shape_of(second):
+            return False
+        for a, b in zip(first.operands, second.operands, strict=True):
+            is_same_number = (
+                isinstance(a, Constant) and isinstance(b, Constant) and a.numbers == b.numbers
+            )
+            if twins.get(a) is not b and not is_same_number:
+                return False
+        twins.update(zip(first.results, second.results, strict=True))
+    return True

@@ -12,7 +12,7 @@ from lwcgen.generator.plan.ir import Operation, Table
 from lwcgen.generator.planner.expanded_key import ExpandedKey
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe
-from lwcgen.generator.search.draft import Draft, bytes_together
+from lwcgen.generator.search.draft import Draft, Drafts, bytes_together
 from lwcgen.generator.search.knobs import Knobs, compactness, plainest, sharing_pairs
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Merit, Objective, pareto
 from lwcgen.generator.search.schedules import Schedules
@@ -79,6 +79,7 @@ class Drafter:
         self._objective = objective
         self._keyed = readings.key is not None
         self._blocks = max(8 * MESSAGE_BYTES // readings.routines[0].block.width, 1)
+        self._drafts = Drafts()
         self._direction = cache(self._plan_direction)
         self._schedules = Schedules(
             planners,
@@ -145,11 +146,7 @@ class Drafter:
         margin = _WORTH_COMPILING_FOR_SPEED if self._objective.only_speed else _WORTH_COMPILING
         best = sorted(designs, key=scores.__getitem__)
         best = [design for design in best if scores[design] <= margin * scores[best[0]]]
-        if self._objective.only_size:
-            # Estimates err alike for designs of one family, so others get a chance too.
-            firsts = [*best[:2], *{design.family: design for design in reversed(best)}.values()]
-            best.sort(key=lambda design: design not in firsts)
-        return best[:count]
+        return (_varied(best) if self._objective.only_size else best)[:count]
 
     def merit(self, design: Design, *, with_schedules: bool = True) -> Merit:
         drafts = [each.cipher for each in design.directions]
@@ -235,7 +232,13 @@ class Drafter:
         costs = self._planner.costs
         return Direction(
             recipe,
-            Draft(line, costs, compactness(self._objective.options, costs, recipe)),
+            self._drafts.of(line, costs, compactness(self._objective.options, costs, recipe)),
             keys,
             schedules,
         )
+
+
+def _varied(ranked: list[Design]) -> list[Design]:
+    """Estimates of size err alike for designs of one family, so each family's best comes early."""
+    firsts = [*ranked[:2], *{design.family: design for design in reversed(ranked)}.values()]
+    return sorted(ranked, key=lambda design: design not in firsts)

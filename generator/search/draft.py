@@ -18,7 +18,7 @@ from lwcgen.generator.plan.ir import (
     Table,
     tables_of,
 )
-from lwcgen.generator.plan.repeats import shape_of
+from lwcgen.generator.plan.repeats import are_equal, shape_of
 from lwcgen.generator.plan.roll import Roller, Rolling
 from lwcgen.generator.plan.text import fingerprint
 
@@ -98,6 +98,23 @@ class Draft:
         steps = list(_steps(function.body, self.costs)) if self.costs.habits.shares_code else []
         code -= sum(size for _, size in steps)
         return {fingerprint(function.body): code, **tables, **dict(steps)}
+
+
+class Drafts:
+    """Makes one draft of equal lines, which different recipes often give."""
+
+    def __init__(self) -> None:
+        self._made: dict[Hashable, list[Draft]] = defaultdict(list)
+
+    def of(
+        self, line: list[Operation], costs: Costs, compact: bool | None, role: Role = Role.ENCRYPT
+    ) -> Draft:
+        alike = self._made[len(line), costs, compact, role]
+        for draft in alike:
+            if are_equal(draft.line, line):
+                return draft
+        alike.append(Draft(line, costs, compact, role))
+        return alike[-1]
 
 
 def bytes_together(drafts: Sequence[Draft]) -> float:

@@ -13,9 +13,10 @@ from lwcgen.generator.plan.pressure import most_live
 from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot, refitted
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe, Technique
-from lwcgen.generator.search.draft import Draft
+from lwcgen.generator.search.draft import Draft, Drafts
 
 _CROWDED_BITS = 512  # of live values, beyond which some are parked in the expanded key
+_FAVOURITES = 3
 _WORD_BITS = 32
 _ROLE = Role.ENCRYPT_SCHEDULE
 
@@ -35,7 +36,8 @@ class Schedules:
         self._score, self._only_speed = score, only_speed
         self._line = cache(self._plan)
         self._drafts: dict[Hashable, Draft] = {}
-        self._favourite: _Manner | None = None
+        self._favourites: list[_Manner] = []
+        self._equal = Drafts()
         reading = self._own.readings.key
         self._is_in_slices = bool(reading and is_in_slices(reading.strands[0], reading.forms))
         self._manners: list[_Manner] = []
@@ -51,19 +53,19 @@ class Schedules:
     def drafts(
         self, table_bits: int, keys: ExpandedKey, backwards: bool, thorough: bool
     ) -> list[Draft]:
-        """Best first. Unless `thorough`, only the manner that suited the first layout is tried."""
+        """Best first. Later layouts get the manner that suited the first; if `thorough`, a few."""
         if not self._manners:
             return []
         table_bits *= not self._is_in_slices
         techniques = [Technique.WORDS, *[Technique.TABLES] * bool(table_bits and keys.is_mixed)]
-        manners = [self._favourite] if self._favourite and not thorough else self._manners
+        manners = self._favourites[: _FAVOURITES if thorough else 1] or self._manners
         drafts: dict[Draft, _Manner] = {}
         for technique, manner in product(techniques, manners):
             recipe = Recipe(technique, table_bits, as_written=True, packed=manner.packed)
             line = self._line(manner.planner, recipe, tuple(keys.slots), backwards)
             drafts.setdefault(self._draft(line, manner.planner.costs, manner.reload_after), manner)
         ranked = sorted(drafts, key=self._score)
-        self._favourite = self._favourite or drafts[ranked[0]]
+        self._favourites = self._favourites or list(dict.fromkeys(drafts[each] for each in ranked))
         return ranked
 
     def _plan(
@@ -84,11 +86,13 @@ class Schedules:
                 loads = (each.address for each in line if each.kind is Kind.LOAD)
                 is_free = all(each and each.base is Buffer.KEY for each in loads)
                 compact = None if is_free and not self._only_speed else False
-                self._drafts[key] = Draft(line, costs, compact, _ROLE)
+                self._drafts[key] = self._equal.of(line, costs, compact, _ROLE)
             else:
                 reloading = copy_directly(reload_stored(line, costs.limb_bits, reload_after))
                 helps = most_live(reloading) < most_live(line)
                 self._drafts[key] = (
-                    Draft(reloading, costs, role=_ROLE) if helps else self._draft(line, costs, None)
+                    self._equal.of(reloading, costs, False, _ROLE)
+                    if helps
+                    else self._draft(line, costs, None)
                 )
         return self._drafts[key]

@@ -16,6 +16,7 @@ _WORTH_TUNING = 1.7
 _WORTH_TUNING_FOR_SIZE = 1.4
 _WORTH_TUNING_SLOWLY = 1.2
 
+_KEY_ORDER = ({"streamed_keys": False}, {"kept_keys": True})  # the best start tries them for all
 _NOISE = 1.005  # in estimates of size
 
 
@@ -64,8 +65,9 @@ class Tuner:
                 continue
             knobs = self.knobs
             turns = knobs.turns(recipe, length) if suggestions is None else knobs.turns_back(recipe)
+            settled = _KEY_ORDER if found and self.for_size else ()
             for settings in (*turns, [{"kept_keys": True}]):
-                useful = [each for each in settings if self._matters(each, recipe)]
+                useful = [x for x in settings if x not in settled and self._matters(x, recipe)]
                 recipe = self._better(recipe, [replace(recipe, **each) for each in useful])
             self._note(recipe)
             found += recipe, self._better(recipe, [] if found else knobs.gambles(recipe))
