@@ -10,7 +10,7 @@ from lwcgen.bench.emitted import emitted_subject, is_edited, recorded_cipher
 from lwcgen.bench.foreign import Foreign, foreign_sources
 from lwcgen.bench.generation import generated
 from lwcgen.bench.hardware import HardwareResult, measure_hardware
-from lwcgen.bench.jobs import Failure, Progress, run_jobs
+from lwcgen.bench.jobs import Failure, run_jobs
 from lwcgen.bench.measurement import SCENARIOS, Measurement, measure
 from lwcgen.bench.scenarios import with_frozen_keys
 from lwcgen.bench.subject import Subject
@@ -18,6 +18,7 @@ from lwcgen.bench.x86 import Throughput, measure_throughput
 from lwcgen.dsl import load
 from lwcgen.dsl.errors import InternalError, LwcgenError, UsageError
 from lwcgen.generator.options import Options
+from lwcgen.generator.progress import Progress
 from lwcgen.toolchain.inventory import tool_versions
 from lwcgen.toolchain.manifest import Manifest, find_manifests
 from lwcgen.toolchain.platforms import platform_for

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from lwcgen.bench.workers import Workers
 from lwcgen.dsl.errors import LwcgenError
+from lwcgen.generator.progress import Progress
 
 Value = TypeVar("Value")
-Progress = Callable[[str], None]
 # Yields each job's name and result in any order, but nothing for one whose process died.
 Runner = Callable[[Mapping[str, Callable[[], Any]]], Iterable[tuple[str, Any]]]
 

@@ -45,9 +45,10 @@ def _section(name: str, found: Implementation, supply: Supply) -> str:
         for s in measurement.scenarios
     ]
     counted = "timed on this machine" if found.throughput else device.cycles
+    cpu = "x86-64" if found.throughput else device.name
     timed = f"{found.throughput.as_text(INDENT)}\n\n" if found.throughput else ""
     paragraphs = [
-        f"{name}: {found.cipher} on {device.name} ({found.origin}); cycles are {counted}\n"
+        f"{name}: {found.cipher} on {cpu} ({found.origin}); cycles are {counted}\n"
         + timed
         + text_table(("function", "cycles", "stack", "flash", ""), functions, INDENT),
         "\n".join(INDENT + line for line in _totals(measurement, supply)),

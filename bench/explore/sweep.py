@@ -15,13 +15,14 @@ from lwcgen.bench.explore.points import Trial, command_for, tools_for, try_varia
 from lwcgen.bench.explore.shortlist import FEWEST_PLACES, Shortlist, Survey, survey_corner
 from lwcgen.bench.explore.space import HARDWARE, Space
 from lwcgen.bench.explore.specimens import Defines, Specimen, specimens_of
-from lwcgen.bench.jobs import Failure, Progress, Runner, cores, run_with
+from lwcgen.bench.jobs import Failure, Runner, cores, run_with
 from lwcgen.bench.memo import recall, remember
 from lwcgen.bench.ranking import Metrics
 from lwcgen.bench.workers import Workers
 from lwcgen.dsl import Cipher
 from lwcgen.dsl.errors import ToolMissingError, UsageError
 from lwcgen.generator.options import Options
+from lwcgen.generator.progress import Progress
 from lwcgen.version import __version__
 
 Record = TypeVar("Record")

@@ -9,10 +9,11 @@ from lwcgen.bench.generation import generated
 from lwcgen.bench.hardware.comparison_paper import PAPER, Pair, Published
 from lwcgen.bench.hardware.measurement import hardware_tools, measure_hardware
 from lwcgen.bench.hardware.result import HardwareResult
-from lwcgen.bench.jobs import Failure, Progress, run_jobs
+from lwcgen.bench.jobs import Failure, run_jobs
 from lwcgen.dsl import Cipher
 from lwcgen.generator.hardware.ports import bus_width
 from lwcgen.generator.options import Options, Profile
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.softcore.description import NO_EXTENSION
 from lwcgen.toolchain.manifest import Memories
 

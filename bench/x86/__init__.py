@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from lwcgen.bench.jobs import Failure, Progress, run_jobs
+from lwcgen.bench.jobs import Failure, run_jobs
 from lwcgen.bench.x86.driver import Driver, build
 from lwcgen.bench.x86.throughput import Throughput
+from lwcgen.generator.progress import Progress
 from lwcgen.toolchain.manifest import Manifest
 
 __all__ = ["Throughput", "measure_throughput"]

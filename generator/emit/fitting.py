@@ -1,17 +1,15 @@
 """A part's flash and RAM are the budgets that the user did not give."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from lwcgen.dsl.errors import LwcgenError
 from lwcgen.generator.emit.request import Request
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.search import best_variant, checked, search
 from lwcgen.generator.variant import Variant
 
-Progress = Callable[[str], None] | None
 
-
-def search_within_part(request: Request, progress: Progress) -> Variant:
+def search_within_part(request: Request, progress: Progress | None) -> Variant:
     """A search under budgets is slower and seldom needed, so it comes second."""
     options, part = request.resolved, request.architecture.part(request.options.mcu)
     cipher = request.cipher

@@ -11,9 +11,10 @@ from lwcgen.generator.emit import folder
 from lwcgen.generator.emit.answers import known_answers
 from lwcgen.generator.emit.api import Api, api_of
 from lwcgen.generator.emit.description import banner, choices, header_comment
-from lwcgen.generator.emit.fitting import Progress, ram_bytes, search_within_part
+from lwcgen.generator.emit.fitting import ram_bytes, search_within_part
 from lwcgen.generator.emit.packages import Contents, package_files
 from lwcgen.generator.emit.request import Request
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.variant import Variant
 from lwcgen.templates import render
 from lwcgen.toolchain import manifest
@@ -27,7 +28,7 @@ class Output:
     breakdown: tuple[Share, ...] = ()
 
 
-def generate(request: Request, progress: Progress = None) -> Output:
+def generate(request: Request, progress: Progress | None = None) -> Output:
     """Replaces the files of the request's prefix in its folder, as a whole or not at all."""
     folder.check_usable(request.directory)
     output = prepare(request, progress)
@@ -35,7 +36,7 @@ def generate(request: Request, progress: Progress = None) -> Output:
     return output
 
 
-def prepare(request: Request, progress: Progress = None) -> Output:
+def prepare(request: Request, progress: Progress | None = None) -> Output:
     """What `generate` would write."""
     request.cipher.check_tests()
     options = request.resolved

@@ -8,10 +8,10 @@ from typing import Any
 from lwcgen import dsl
 from lwcgen.dsl.errors import LwcgenError, UsageError
 from lwcgen.generator.emit import folder
-from lwcgen.generator.emit.fitting import Progress
 from lwcgen.generator.emit.pipeline import prepare
 from lwcgen.generator.emit.request import Request, make_request
 from lwcgen.generator.options import Options
+from lwcgen.generator.progress import Progress
 from lwcgen.toolchain.manifest import Manifest, ManifestError, digest, read_manifests
 
 
@@ -46,7 +46,9 @@ class Earlier:
             if path.is_file() and digest(path.read_bytes()) != recorded:
                 raise LwcgenError(f"{path} was edited by hand; --force overwrites it")
 
-    def regenerate(self, request: Request, write: bool, progress: Progress = None) -> Outcome:
+    def regenerate(
+        self, request: Request, write: bool, progress: Progress | None = None
+    ) -> Outcome:
         output = prepare(request, progress)
         names = folder.generated_names(self.directory, request.prefix)
         present = {name: (self.directory / name).read_bytes() for name in names}

@@ -5,7 +5,6 @@ circuit ──timetable──▶ steps ──binding──▶ netlist ──fold
 
 from lwcgen.dsl.ir import Op
 from lwcgen.dsl.wording import count
-from lwcgen.generator.emit.fitting import Progress
 from lwcgen.generator.emit.pipeline import Output
 from lwcgen.generator.emit.request import Request
 from lwcgen.generator.hardware.designs import Design, choose_design
@@ -14,9 +13,10 @@ from lwcgen.generator.hardware.output import banner, core_output
 from lwcgen.generator.hardware.ports import bus_width, describe_ports
 from lwcgen.generator.hardware.refusals import check_module_name, check_options
 from lwcgen.generator.hardware.verilog import print_core
+from lwcgen.generator.progress import Progress
 
 
-def prepare(request: Request, progress: Progress = None) -> Output:
+def prepare(request: Request, progress: Progress | None = None) -> Output:
     cipher, options = request.cipher, request.options
     check_options(options)
     check_module_name(request.prefix)

@@ -16,6 +16,7 @@ from lwcgen.generator.costs import Costs
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Role
 from lwcgen.generator.planner.planner import Planner
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.search.candidates import Workshop
 from lwcgen.generator.search.designs import Design, Drafter
 from lwcgen.generator.search.linking import Linker
@@ -25,8 +26,6 @@ from lwcgen.generator.search.phrasings import phrasings
 from lwcgen.generator.search.tuning import Record
 from lwcgen.generator.selfcheck import self_check
 from lwcgen.generator.variant import Variant
-
-Progress = Callable[[str], None]
 
 _DIRECTIONS = {None: (ENCRYPTION, DECRYPTION), "encrypt": (ENCRYPTION,), "decrypt": (DECRYPTION,)}
 _DESIGNS = {"speed": 2, "balanced": 2, "size": 4}  # to compile, for each goal

@@ -3,24 +3,18 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from math import inf
 from typing import Any
 
-from lwcgen.generator.backend import FASTEST, Backend, Compiled, Figures, Goal
+from lwcgen.generator.backend import Backend, Compiled, Figures, Goal
 from lwcgen.generator.plan.ir import SCHEDULE_OF, Function, Loop, Role
 from lwcgen.generator.plan.roll import Rolling
 from lwcgen.generator.plan.text import fingerprint
 from lwcgen.generator.search.designs import Design
-from lwcgen.generator.search.draft import COMPACT, GATHERED, TIGHT, Draft
+from lwcgen.generator.search.draft import Draft
 from lwcgen.generator.search.objective import Merit, Objective, pareto
+from lwcgen.generator.search.rollings import is_far_behind, rollings
 
-_FACTORS = (2, 3, 4, 6, 8)
-_LONGEST_UNROLLED_BODY = 450  # operations
-_LONGEST_STRAIGHT_LINE = 5000
-_LONGEST_TO_ROLL_TWICE = 40_000
 _SCHEDULE_DRAFTS = 2
-_QUICK_BYTES = 400  # of code, which is quick to compile
-_MARGIN = 1.3  # by which an estimate of size may be wrong
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,7 +66,7 @@ class Workshop:
             for role, owner in zip(scheduled, design.key_owners, strict=False):
                 drafts = owner.schedules(True)[:_SCHEDULE_DRAFTS]
                 if self._objective.only_size:
-                    drafts = [x for x in drafts if not _is_far_behind(x.least_bytes, drafts[0])]
+                    drafts = [x for x in drafts if not is_far_behind(x.least_bytes, drafts[0])]
                 choices[role] = self._front(drafts, role)
         goal = design.directions[0].cipher.costs.goal
         for chosen in product(*choices.values()):
@@ -122,9 +116,7 @@ class Workshop:
 
     def _compile(self, draft: Draft, role: Role) -> Iterator[Part]:
         seen: set[Hashable] = set()
-        for rolling in self._rollings(draft, role):
-            if seen and self._is_hopeless(draft, rolling):
-                continue
+        for rolling in rollings(draft, self._objective, role in self._roles):
             function = draft.function(rolling, role)
             same = (role.arguments, draft.costs, fingerprint(function.body))
             if same not in seen:
@@ -132,56 +124,3 @@ class Workshop:
                 if same not in self._compiled:
                     self._compiled[same] = self._backend.compile(function, draft.costs.goal)
                 yield Part(function, self._compiled[same], rolling)
-
-    def _is_hopeless(self, draft: Draft, rolling: Rolling) -> bool:
-        return self._objective.only_size and _is_far_behind(draft.bytes_if(rolling), draft)
-
-    def _rollings(self, draft: Draft, role: Role) -> Iterator[Rolling]:
-        straight = Rolling(unroll=len(draft.line) + 1)
-        pinned = self._objective.options.unroll
-        is_cipher = role in self._roles
-        if pinned is not None and is_cipher:
-            yield straight if pinned == "full" else Rolling(pinned)
-            return
-        if draft.compact:
-            yield COMPACT
-            return
-        if len(draft.line) > _LONGEST_TO_ROLL_TWICE:
-            yield Rolling()
-            return
-        if draft.compact is None and GATHERED in draft.sizes:
-            yield GATHERED
-        if draft.compact is None and COMPACT in draft.sizes:
-            compact, plain = map(draft.bytes_if, (COMPACT, TIGHT))
-            if compact < _MARGIN * plain:
-                yield COMPACT
-            if _MARGIN * compact < plain and not self._objective.has_budget:
-                return
-        elif draft.compact is None and not draft.costs.goal.favours_size:
-            yield COMPACT
-        if not self._objective.only_speed:
-            yield TIGHT
-        yield Rolling()
-        if not (self._objective.only_speed or is_cipher):
-            yield Rolling(tight=True, whole_passes=True)
-        small = draft.costs.goal.favours_size
-        period = draft.roller.longest_period
-        longest = _LONGEST_UNROLLED_BODY // (1 if is_cipher and not small else 3)
-        room = self._room(draft)
-        for factor in _FACTORS[: 1 if small or not (is_cipher or room == inf) else None]:
-            if 0 < factor * period <= min(longest * (2 if factor == 2 else 1), room):
-                yield Rolling(factor)
-        may_be_straight = len(draft.line) <= min(_LONGEST_STRAIGHT_LINE, room)
-        if is_cipher and draft.costs.goal == FASTEST and may_be_straight:
-            yield straight
-
-    def _room(self, draft: Draft) -> float:
-        """The operations of `draft` that would fill the budget for flash."""
-        budget = self._objective.options.max_flash
-        if budget is None:
-            return inf
-        return budget * len(draft.line) / max(draft.costs.of_line(draft.line).size, 1)
-
-
-def _is_far_behind(size: float, leader: Draft) -> bool:
-    return size > _MARGIN * leader.least_bytes + _QUICK_BYTES

@@ -71,6 +71,10 @@ class Draft:
     def least_bytes(self) -> float:
         return sum(self.rolled.values())
 
+    def bytes_left(self, rolling: Rolling) -> float:
+        """A quick estimate, from the outermost loops alone."""
+        return self.costs.of_line(self.line).size * self.roller.length(rolling) / len(self.line)
+
     def bytes_if(self, rolling: Rolling) -> float:
         return sum((self.sizes.get(rolling) or self._size(rolling)).values())
 
@@ -89,9 +93,8 @@ class Draft:
         return sizes
 
     def _size(self, rolling: Rolling) -> dict[Hashable, float]:
-        left = self.roller.length(rolling)
-        if left > max(_LONGEST_UNROLLED, len(self.line) / 3):
-            return {self: self.costs.of_line(self.line).size * left / len(self.line)}
+        if self.roller.length(rolling) > max(_LONGEST_UNROLLED, len(self.line) / 3):
+            return {self: self.bytes_left(rolling)}
         function = self.function(rolling)
         code = self.costs.bytes_of(function.body) + self.costs.bytes_for_scratch(function)
         tables: dict[Hashable, float] = {each: each.size for each in tables_of(function.body)}

@@ -115,8 +115,8 @@ class _Surveyor:
         rolling, costs = _rolling(options), draft.costs
         code, cycles = costs.of_line(draft.line).size, draft.cycles
         body: list[Statement] = list(draft.line)
-        if rolling and (left := draft.roller.length(rolling)) > _LONGEST_ROLLED:
-            code *= left / len(draft.line)
+        if rolling and draft.roller.length(rolling) > _LONGEST_ROLLED:
+            code = draft.bytes_left(rolling)
         elif rolling:
             body = draft.function(rolling).body
             code, cycles = costs.bytes_of(body), cycles + _loop_cycles(body, costs)

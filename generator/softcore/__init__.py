@@ -1,7 +1,6 @@
 """A small AVR-compatible processor, cut down to the program that encrypts on it."""
 
 from lwcgen.dsl.errors import UsageError
-from lwcgen.generator.emit.fitting import Progress
 from lwcgen.generator.emit.pipeline import Output
 from lwcgen.generator.emit.request import Request
 from lwcgen.generator.hardware.output import banner, core_output
@@ -9,6 +8,7 @@ from lwcgen.generator.hardware.ports import bus_width, describe_ports
 from lwcgen.generator.hardware.refusals import check_module_name
 from lwcgen.generator.knobs import flag
 from lwcgen.generator.options import Options
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.softcore.choice import choose
 from lwcgen.generator.softcore.description import choices, summary
 from lwcgen.generator.softcore.verilog import print_processor
@@ -16,7 +16,7 @@ from lwcgen.generator.softcore.verilog import print_processor
 _NOT_TAKEN = ("max_flash", "max_ram", "max_cycles", "shared_schedule", "aligned", "key")
 
 
-def prepare(request: Request, progress: Progress = None) -> Output:
+def prepare(request: Request, progress: Progress | None = None) -> Output:
     options = request.resolved
     _check(options)
     check_module_name(request.prefix)

@@ -8,7 +8,8 @@ from functools import partial
 from lwcgen.dsl import Cipher
 from lwcgen.generator.emit.fitting import ram_bytes
 from lwcgen.generator.options import Options, Profile
-from lwcgen.generator.search import Progress, search
+from lwcgen.generator.progress import Progress
+from lwcgen.generator.search import search
 from lwcgen.generator.softcore.assembler import TooLargeError, assemble
 from lwcgen.generator.softcore.design import Design, checked_design
 from lwcgen.generator.softcore.driver import ram_for, source_of

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from lwcgen.dsl.errors import InternalError
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.synthesis import store
 from lwcgen.generator.synthesis.gates import Circuit, Gate, GateKind, Style
 from lwcgen.generator.synthesis.ordering import instructions
 from lwcgen.generator.synthesis.problem import Problem
-from lwcgen.generator.synthesis.search import Progress, quick_circuit, thorough_circuits
+from lwcgen.generator.synthesis.search import quick_circuit, thorough_circuits
 
 __all__ = ["Circuit", "Gate", "GateKind", "Style", "instructions", "sbox_circuit"]
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from random import Random
 
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.synthesis import ball, meet
 from lwcgen.generator.synthesis.decompose import decompose
 from lwcgen.generator.synthesis.gates import Circuit, Style, simulate, variables
@@ -15,8 +16,6 @@ from lwcgen.generator.synthesis.polarity import restyle, with_output_mask
 from lwcgen.generator.synthesis.polish import cost, polish
 from lwcgen.generator.synthesis.problem import Problem
 from lwcgen.generator.synthesis.tower import tower_circuits
-
-Progress = Callable[[str], None]
 
 # How many circuits go into each round, and the steps that each gets if it has `_USUAL_GATES`.
 _ROUNDS = ((24, 80), (6, 300), (2, 1000))

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from lwcgen.dsl.errors import UsageError
 from lwcgen.generator.analysis.readings import DECRYPTION, ENCRYPTION, Readings
-from lwcgen.generator.emit.fitting import Progress
 from lwcgen.generator.emit.request import Request
 from lwcgen.generator.knobs import flag
 from lwcgen.generator.options import Options
 from lwcgen.generator.plan.ir import Role
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.search import search, without_collector
 from lwcgen.generator.search.phrasings import phrasings
 from lwcgen.generator.selfcheck import self_check
@@ -27,7 +27,7 @@ _SCALAR_KNOBS = ("tables", "unroll", "word_width", "schedule", "shared_schedule"
 
 
 @without_collector()
-def choose(request: Request, progress: Progress) -> Variant:
+def choose(request: Request, progress: Progress | None) -> Variant:
     cipher, options = request.cipher, request.resolved
     _check(options)
     if _is_frugal(options) and options.technique not in _VECTOR_TECHNIQUES:
@@ -75,7 +75,7 @@ def _roles(request: Request) -> dict[int, Role]:
     return dict(pair for name, pair in both.items() if request.options.only in (None, name))
 
 
-def _core(request: Request, phrased: list[Readings], progress: Progress) -> Variant:
+def _core(request: Request, phrased: list[Readings], progress: Progress | None) -> Variant:
     """vperm nearly always wins where it fits, so only a use case of single blocks tries both."""
     options, roles, cores = request.resolved, _roles(request), []
     if fitting := _for_vperm(request, phrased):
@@ -112,7 +112,7 @@ def _for_scalars(options: Options) -> Options:
     )
 
 
-def _tabled(request: Request, progress: Progress) -> Variant:
+def _tabled(request: Request, progress: Progress | None) -> Variant:
     """The model picks the width of the index, unless the user has, and predicts the cycles."""
     cipher, options = request.cipher, replace(request.resolved, profile="speed")
     roles = _roles(request)

@@ -14,7 +14,7 @@ from lwcgen.generator.planner.expanded_key import ExpandedKey, Slot
 from lwcgen.generator.planner.line import Line
 from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.planner.recipe import Recipe, Technique
-from lwcgen.generator.synthesis.search import Progress
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.vector.batch import Batch
 from lwcgen.generator.vector.isa import REGISTERS
 from lwcgen.generator.vector.plans import VectorPlan, stepping, vector_costs

@@ -9,7 +9,7 @@ from lwcgen.dsl.errors import InternalError
 from lwcgen.dsl.ir import Op
 from lwcgen.generator.analysis.readings import ENCRYPTION, Readings
 from lwcgen.generator.plan.ir import Role
-from lwcgen.generator.synthesis.search import Progress
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.vector.batch import Batch
 from lwcgen.generator.vector.bits.batches import bit_batches
 from lwcgen.generator.vector.isa import AVX2

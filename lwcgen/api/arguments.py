@@ -1,13 +1,12 @@
 """The forms in which the API's functions take their arguments."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from lwcgen.dsl.errors import UsageError
 
 Value = TypeVar("Value", bound=str | int)
-Progress = Callable[[str], None]
 
 
 def key_of(key: bytes | None) -> bytes | None:

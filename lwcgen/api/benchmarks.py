@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lwcgen.api.arguments import Progress, flags_of, key_of, silently, values_of, workers_of
+from lwcgen.api.arguments import flags_of, key_of, silently, values_of, workers_of
 from lwcgen.bench.efficiency import USUAL_SUPPLY
 from lwcgen.bench.folders import Settings, measure_folders
 from lwcgen.bench.measurement import SCENARIOS
@@ -14,6 +14,7 @@ from lwcgen.bench.ranking import EQUAL_WEIGHTS, checked_weights
 from lwcgen.bench.report import Report
 from lwcgen.bench.text import as_text
 from lwcgen.dsl.errors import UsageError
+from lwcgen.generator.progress import Progress
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

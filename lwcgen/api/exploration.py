@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from lwcgen.api.arguments import Progress, silently, values_of, workers_of
+from lwcgen.api.arguments import silently, values_of, workers_of
 from lwcgen.api.cipher import Cipher, checked_spec
 from lwcgen.bench.explore import exploration, sweep
 from lwcgen.bench.explore.page import as_html
@@ -12,6 +12,7 @@ from lwcgen.bench.explore.points import Point
 from lwcgen.bench.explore.space import Budget, Scenario, Space
 from lwcgen.bench.explore.text import as_text
 from lwcgen.bench.ranking import EQUAL_WEIGHTS, checked_weights
+from lwcgen.generator.progress import Progress
 from lwcgen.inverse import require_true_inverse
 
 __all__ = ["Exploration", "Point", "explore"]

@@ -5,34 +5,11 @@ This is what finds the doublings in a matrix over a finite field.
 
 from collections.abc import Iterable, Sequence
 
-from lwcgen.dsl.gf2 import set_bits
+from lwcgen.dsl.gf2 import Span, set_bits
 from lwcgen.generator.planner.linear.problem import Block, Sketch, apply, diagonal, edges
 from lwcgen.generator.planner.linear.terms import apply_block, block_weight
 
 _LARGEST_SPAN = 5  # in dimensions; every element of the span is weighed
-
-
-class Span:
-    """The XORs of some vectors over GF(2)."""
-
-    def __init__(self) -> None:
-        self._rows: list[tuple[int, int]] = []
-
-    def reduce(self, vector: int) -> tuple[int, int]:
-        """What is left of `vector`, and the mask of the tags that were taken out of it."""
-        tags = 0
-        for row, row_tags in self._rows:
-            if vector ^ row < vector:
-                vector ^= row
-                tags ^= row_tags
-        return vector, tags
-
-    def add(self, vector: int, tag: int) -> bool:
-        """Adds `vector` under the number `tag`, unless it is in the span already."""
-        rest, tags = self.reduce(vector)
-        if rest:
-            self._rows.append((rest, tags | 1 << tag))
-        return bool(rest)
 
 
 def express(wanted: Iterable[int], offered: Iterable[int]) -> tuple[list[int], list[list[int]]]:
@@ -40,7 +17,7 @@ def express(wanted: Iterable[int], offered: Iterable[int]) -> tuple[list[int], l
     span = Span()
     basis: list[int] = []
     for vector in offered:
-        if span.add(vector, len(basis)):
+        if span.add(vector, 1 << len(basis)):
             basis.append(vector)
     return basis, [list(set_bits(span.reduce(vector)[1])) for vector in wanted]
 
@@ -87,7 +64,7 @@ def _multiples(sketch: Sketch, source: int, independent: Sequence[Block]) -> dic
         _, member, base, step = min(
             route for route in routes if route[1] in weights and span.reduce(route[1])[0]
         )
-        span.add(member, len(multiples))
+        span.add(member, 1 << len(multiples))
         zeros = sketch.full & ~reach(member, width)
         multiples[member] = sketch.add_source(apply_block(sketch, base, step), zeros)
     return multiples

@@ -2,8 +2,7 @@
 
 from functools import lru_cache
 
-from lwcgen.dsl.gf2 import set_bits
-from lwcgen.generator.planner.linear.basis import Span
+from lwcgen.dsl.gf2 import Span, set_bits
 from lwcgen.generator.planner.linear.problem import Problem, edges
 
 Sums = list[list[tuple[int, int]]]  # for each bit of a source, outputs and their bits
@@ -22,7 +21,7 @@ def invert(problem: Problem, width: int) -> list[Sums] | None:
                 rows[position] |= 1 << (source * width + bit)
         for position, row in enumerate(rows):
             used |= row
-            if row and not span.add(row, number * width + position):
+            if row and not span.add(row, 1 << number * width + position):
                 return None
     inverse: list[Sums] = [[[] for _ in range(width)] for _ in problem.sources]
     for index in set_bits(used):

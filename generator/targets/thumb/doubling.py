@@ -1,7 +1,9 @@
 """Rotates a byte or a halfword by repeating it, after which each rotation of it is a free shift."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from lwcgen.generator.plan.flat import substitute
 from lwcgen.generator.plan.ir import (
@@ -10,6 +12,7 @@ from lwcgen.generator.plan.ir import (
     Kind,
     Loop,
     Operation,
+    Pick,
     Statement,
     Value,
     operations,
@@ -20,67 +23,56 @@ from lwcgen.generator.targets.thumb.isa import BITS
 _WIDTHS = (8, 16)
 
 
+class _Turn(NamedTuple):
+    """A rotation of the low `width` bits of `source`, which brings bit `lowest` down to bit 0."""
+
+    source: Value
+    width: int
+    lowest: int
+
+
 def double_fields(function: Function, fewest: int) -> Function:
-    """Of each field that has at least the `fewest` rotations."""
+    """Those that have at least the `fewest` rotations."""
     if not any(each.picks for each in operations(function.body)):
         return function
-    read = read_bits(function)
-
-    def block(body: list[Statement]) -> list[Statement]:
-        turns = {
-            each: turn
-            for each in body
-            if isinstance(each, Operation)
-            and (turn := _turn(each, read[each.results[0]] if each.picks else 0))
-        }
-        counts = Counter((each.operands[0], width) for each, (width, _) in turns.items())
-        doubled: dict[tuple[Value, int], Value] = {}
-        aliases: dict[Value, Value] = {}  # so that the field's own register may take the copy
-        code: list[Statement] = []
-        for each in body:
-            if isinstance(each, Loop):
-                code.append(replace(each, head=block(each.head), tail=block(each.tail)))
-            elif each in turns and counts[field := (each.operands[0], turns[each][0])] >= fewest:
-                (source, width), lowest = field, turns[each][1]
-                if field not in doubled:
-                    doubled[field] = Value(source.name)
-                    picks = (
-                        *[(0, bit) for bit in range(width)] * 2,
-                        *[Fill.ANY] * (BITS - 2 * width),
-                    )
-                    code.append(replace(each, results=(doubled[field],), picks=picks))
-                    if not read[source] >> width:
-                        aliases[source] = doubled[field]
-                code.append(
-                    replace(
-                        each,
-                        kind=Kind.ROTL,
-                        operands=(doubled[field],),
-                        number=BITS - lowest,
-                        picks=(),
-                    )
-                )
-            else:
-                code.append(substitute(each, aliases))
-        return code
-
-    return replace(function, body=block(function.body))
+    return replace(function, body=list(_doubled(function.body, read_bits(function), fewest)))
 
 
-def _turn(operation: Operation, read: int) -> tuple[int, int] | None:
-    """The width of the low field that it rotates, and the bit which comes lowest."""
-    picks = operation.picks
-    if len(operation.operands) != 1 or not picks or isinstance(picks[0], Fill):
+def _doubled(body: list[Statement], read: Mapping[Value, int], fewest: int) -> Iterator[Statement]:
+    picks = (each for each in body if isinstance(each, Operation) and each.picks)
+    turns = {each: turn for each in picks if (turn := _turn(each, read[each.results[0]]))}
+    counts = Counter(turn[:2] for turn in turns.values())
+    copies: dict[tuple[Value, int], Value] = {}
+    aliases: dict[Value, Value] = {}  # so that the copy may take the field's own register
+    for each in body:
+        if isinstance(each, Loop):
+            head, tail = (list(_doubled(part, read, fewest)) for part in (each.head, each.tail))
+            yield replace(each, head=head, tail=tail)
+        elif each in turns and counts[turns[each][:2]] >= fewest:
+            source, width, lowest = turns[each]
+            if (source, width) not in copies:
+                copies[source, width] = copy = Value(source.name)
+                yield replace(each, results=(copy,), picks=_twice(width))
+                if not read[source] >> width:
+                    aliases[source] = copy
+            operands = (copies[source, width],)
+            yield replace(each, kind=Kind.ROTL, operands=operands, number=BITS - lowest, picks=())
+        else:
+            yield substitute(each, aliases)
+
+
+def _twice(width: int) -> tuple[Pick, ...]:
+    return tuple((0, bit % width) if bit < 2 * width else Fill.ANY for bit in range(BITS))
+
+
+def _turn(pick: Operation, read: int) -> _Turn | None:
+    """Only if nothing depends on the bits above the field."""
+    first = pick.picks[0]
+    if len(pick.operands) != 1 or isinstance(first, Fill) or not (lowest := first[1]):
         return None
-    lowest = picks[0][1]
+    needed = read & sum(1 << at for at, each in enumerate(pick.picks) if each is not Fill.ANY)
     for width in _WIDTHS:
-        is_loose = all(
-            pick is Fill.ANY or not read >> at & 1 for at, pick in enumerate(picks) if at >= width
-        )
-        if (
-            lowest
-            and is_loose
-            and picks[:width] == tuple((0, (lowest + at) % width) for at in range(width))
-        ):
-            return width, lowest
+        turned = tuple((0, (lowest + at) % width) for at in range(width))
+        if not needed >> width and pick.picks[:width] == turned:
+            return _Turn(pick.operands[0], width, lowest)
     return None

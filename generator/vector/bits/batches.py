@@ -9,8 +9,8 @@ from lwcgen.dsl.gf2 import transpose
 from lwcgen.generator.analysis.forms import ONE, ZERO
 from lwcgen.generator.analysis.readings import Readings
 from lwcgen.generator.planner.cells import Cell
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.synthesis.circuits import Circuit
-from lwcgen.generator.synthesis.search import Progress
 from lwcgen.generator.vector.batch import Batch
 from lwcgen.generator.vector.bits.circuits import circuit_for
 from lwcgen.generator.vector.bits.netlist import ONES, ZEROS, Netlist

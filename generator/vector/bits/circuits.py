@@ -5,10 +5,10 @@ from functools import cache
 from random import Random
 
 from lwcgen.generator.planner.cells import Cell
+from lwcgen.generator.progress import Progress
 from lwcgen.generator.synthesis.circuits import Circuit, sbox_circuit
 from lwcgen.generator.synthesis.gates import Builder, variables
 from lwcgen.generator.synthesis.polarity import restyle
-from lwcgen.generator.synthesis.search import Progress
 from lwcgen.generator.vector.isa import STYLE
 
 # Where inversions are free, OR-NOT is AND-NOT complemented. So one search serves here and on ARM.
