@@ -58,8 +58,15 @@ class Design:
 
     @property
     def family(self) -> Hashable:
-        recipe, costs = self.directions[0].recipe, self.directions[0].cipher.costs
-        return costs.limb_bits, recipe.layered, recipe.packed, recipe.serial, self.shared
+        return tuple(
+            (
+                each.cipher.costs.limb_bits,
+                each.recipe.layered,
+                each.recipe.packed,
+                each.recipe.serial,
+            )
+            for each in self.directions
+        )
 
 
 class Drafter:
@@ -109,6 +116,9 @@ class Drafter:
                 for recipe in recipes
             ]
         if self._keyed:
+            if self._planner.costs.goal.favours_size:
+                # One schedule for both may afford the constants that one for each could not.
+                recipes |= {replace(each, merged_constants=True): None for each in recipes}
             designs += [design for recipe in recipes for design in self._sharing(recipe, forced)]
         return designs
 
@@ -240,5 +250,9 @@ class Drafter:
 
 def _varied(ranked: list[Design]) -> list[Design]:
     """Estimates of size err alike for designs of one family, so each family's best comes early."""
-    firsts = [*ranked[:2], *{design.family: design for design in reversed(ranked)}.values()]
-    return sorted(ranked, key=lambda design: design not in firsts)
+    kept: list[Design] = []
+    for design in ranked:
+        if design.shared or not any(each.family == design.family for each in kept):
+            kept.append(design)
+    firsts = [*kept[:2], *{design.family: design for design in reversed(kept)}.values()]
+    return sorted(kept, key=lambda design: design not in firsts)

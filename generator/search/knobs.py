@@ -129,7 +129,7 @@ class Knobs:
         if sliced and self._keyed:
             yield [{"early_keys": True}]
         if self._keyed and not only_speed:
-            yield [{"merged_constants": False}] * small + [{"streamed_keys": False}] * (not hurried)
+            yield [{"merged_constants": False}] * small + [{"streamed_keys": False}]
 
     def gambles(self, recipe: Recipe) -> list[Recipe]:
         """Recipes whose size is so hard to foresee that they may join `recipe`, not replace it."""
