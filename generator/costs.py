@@ -40,7 +40,7 @@ class Habits:
     register_bits: int
     reads_backwards: bool = False  # stepping down through memory beats indexing upwards
     table_bytes: float = inf  # that its addresses reach, with room left for the code
-    mixes_limbs: bool = False  # functions with different limbs can share an expanded key
+    mixes_limbs: bool = False  # the expanded key may be read and written in pieces of any size
     shares_code: bool = False  # the back end makes subroutines of what repeats
 
 

@@ -19,7 +19,7 @@ from lwcgen.generator.planner.planner import Planner
 from lwcgen.generator.progress import Progress
 from lwcgen.generator.search.candidates import Workshop
 from lwcgen.generator.search.designs import Design, Drafter
-from lwcgen.generator.search.linking import Linker
+from lwcgen.generator.search.linking import Linked, Linker
 from lwcgen.generator.search.objective import MESSAGE_BYTES, Objective
 from lwcgen.generator.search.outcome import variant_of
 from lwcgen.generator.search.phrasings import phrasings
@@ -47,6 +47,7 @@ def without_collector() -> Iterator[None]:
 
 
 def search(cipher: Cipher, options: Options, progress: Progress | None = None) -> Variant:
+    """The best variant, which has passed its self-check."""
     return checked(best_variant(cipher, options, progress), cipher, options)
 
 
@@ -62,22 +63,23 @@ def best_variant(cipher: Cipher, options: Options, progress: Progress | None = N
 
     The search is bounded by the work done, never by the clock, so its answer is always the same.
     """
-    backend = backend_for(options)
-    objective = Objective(options)
+    backend, objective = backend_for(options), Objective(options)
     wanted = _DIRECTIONS[options.only]
     roles = (Role.ENCRYPT, Role.DECRYPT) if cipher.key else (Role.PERMUTE, Role.UNPERMUTE)
     blocks = max(MESSAGE_BYTES // cipher.block_bytes, 1)
-    workshop = Workshop(backend, objective, [roles[direction] for direction in wanted], blocks)
-
     readings = list(phrasings(cipher, wanted, options))
-    draft = cache(partial(_draft, readings, wanted, backend, objective, progress))
-    linker = Linker(backend, workshop, objective)
 
-    for goals in dict.fromkeys((_likely_goals(objective, draft), objective.goals)):
-        designs = [design for goal in goals for design in draft(goal)]
-        best = linker.best([each for design in designs for each in workshop.candidates(design)])
-        if objective.excess(best.merit) <= 1:
-            break
+    def best_for(aim: Objective) -> Linked:
+        draft = cache(partial(_draft, readings, wanted, backend, aim, progress))
+        workshop = Workshop(backend, aim, [roles[direction] for direction in wanted], blocks)
+        designs = [design for goal in _likely_goals(aim, draft) for design in draft(goal)]
+        candidates = [each for design in designs for each in workshop.candidates(design)]
+        return Linker(backend, workshop, aim).best(candidates)
+
+    best = best_for(objective)
+    if options.max_flash is not None and best.merit.flash > options.max_flash:
+        # The size profile tries harder, and a budget must not miss what that would find.
+        best = objective.ranked([best, best_for(objective.for_size())], lambda x: x.merit)[0]
     objective.require_fit(best.merit)
     return variant_of(best, options)
 

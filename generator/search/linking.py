@@ -13,7 +13,7 @@ from lwcgen.generator.search.objective import Merit, Objective
 _MOST_LINKS = 8
 
 _WORTH_FINISHING = 1.04  # how far behind a design may be after a rough link
-_SHARED_IF_ALIKE = 0.1
+_SHARED_IF_ALIKE = 0.1  # of the code of the two directions
 
 # What linking for each goal does to flash and to cycles, roughly, until a design has been linked.
 _EFFECTS = {FASTEST: (1.0, 1.0), BALANCED: (0.92, 1.02), SMALLEST: (0.8, 1.3)}
@@ -76,17 +76,7 @@ class Linker:
             if best in linked:
                 break
             linked[best] = lessons[best[0].design, best[1]] = self._link(*best)
-        if any(self._objective.excess(each.merit) <= 1 for each in linked.values()):
-            return list(linked.values())
-        return [*linked.values(), *self._link_smallest(estimates)]
-
-    def _link_smallest(self, estimates: dict[Candidate, Merit]) -> list[Linked]:
-        """As the size profile would, which a budget must not miss for want of a link."""
-        smallest: dict[Design, Candidate] = {}
-        for candidate in sorted(estimates, key=lambda each: estimates[each].flash):
-            if candidate.goal == SMALLEST:
-                smallest.setdefault(candidate.design, candidate)
-        return [self._link(candidate, SMALLEST) for candidate in smallest.values()]
+        return list(linked.values())
 
     def _link(self, candidate: Candidate, goal: Goal, rough: bool = False) -> Linked:
         functions = {role: part.compiled for role, part in candidate.parts.items()}

@@ -1,7 +1,7 @@
 """What the profiles and budgets mean."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import le
 from typing import NamedTuple, TypeVar
 
@@ -47,6 +47,12 @@ class Objective:
         if self.has_budget:
             return (FASTEST, BALANCED, SMALLEST)
         return ({"speed": FASTEST, "size": SMALLEST, "balanced": BALANCED}[self.options.profile],)
+
+    def for_size(self) -> "Objective":
+        """The size profile, with no budget."""
+        return Objective(
+            replace(self.options, profile="size", max_flash=None, max_ram=None, max_cycles=None)
+        )
 
     def score(self, merit: Merit) -> float:
         """Lower is better; budgets are left aside."""

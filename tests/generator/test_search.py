@@ -109,6 +109,11 @@ def test_a_flash_budget_is_spent_on_speed():
     assert work(variant) < work(toy(profile="size"))
 
 
+def test_a_budget_that_the_size_profile_meets_is_met():
+    budget = flash(toy(profile="size"))
+    assert flash(toy(profile="speed", max_flash=budget)) <= budget
+
+
 @pytest.mark.parametrize("budget", ["max_flash", "max_ram", "max_cycles"])
 def test_an_impossible_budget_names_one_that_works(budget):
     with pytest.raises(LwcgenError, match="nothing fits") as refusal:

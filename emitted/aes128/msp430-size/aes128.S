@@ -289,7 +289,7 @@ aes128_decrypt:
     mov.b @r15, r15
     mov.b aes128_table_inverse_S(r15), r15
     /* 57: state ^= w[4   r..4   r + 4] as u8[4][4] */
-    xor.b @r13+, r15            /* state[3][3] */
+    xor.b @r13+, r15            /* state[0][0] */
     mov.b r15, 28(r10)
     /* count on */
     inc.b r12                   /* constants */

@@ -159,7 +159,7 @@ rc5_20_encrypt:
     pop   {r4, r5, pc}
     .size rc5_20_encrypt, . - rc5_20_encrypt
 
-/* Takes block in r0 and keys in r1. 431 cycles, 12 bytes of stack. */
+/* Takes block in r0 and keys in r1. 425 cycles, 12 bytes of stack. */
     .section .text.rc5_20_decrypt, "ax", %progbits
     .balign 2
     .thumb_func
@@ -168,33 +168,32 @@ rc5_20_encrypt:
 rc5_20_decrypt:
     push  {r4, r5, lr}
     /* load the block */
-    ldmia r0!, {r2, r3}         /* A */
-    subs  r0, #8
-    adds  r1, #164
+    ldr   r3, [r0, #0]          /* A */
+    ldr   r2, [r0, #4]          /* B */
     /* 35: B = ((B ^ A) <<< A) + S[2   i + 1] */
-    movs  r4, #41
-    b     .Lrc5_20_decrypt_2
-.Lrc5_20_decrypt_1: /* between passes */
+    adds  r1, #40
+    ldr   r4, [r1, #124]        /* key */
+    subs  r2, r2, r4
+    movs  r4, #40
+.Lrc5_20_decrypt_1: /* 40 passes */
+    /* r3 = B, r1 = keys pointer, r4 = passes left, r0 = block pointer */
     /* 35: B = ((B ^ A) <<< A) + S[2   i + 1] */
-    rors  r3, r2
-    eor   r5, r2, r3            /* B */
-    mov   r3, r2                /* B */
-    mov   r2, r5                /* B */
-.Lrc5_20_decrypt_2: /* 41 passes */
-    /* r1 = keys pointer, r3 r2 = B, r4 = passes left */
-    /* 35: B = ((B ^ A) <<< A) + S[2   i + 1] */
-    ldr   r5, [r1], #-4         /* key */
-    subs  r3, r3, r5
+    rors  r2, r3
+    eor   r5, r3, r2            /* B */
+    /* 34: A = ((A ^ B) <<< B) + S[2   i] */
+    ldr   r2, [r1, #120]        /* key */
+    subs  r2, r3, r2
+    subs  r1, r1, #4
     subs  r4, r4, #1
+    mov   r3, r5                /* B */
     bne   .Lrc5_20_decrypt_1
     /* 31: A += S[0] */
-    ldmia r1!, {r4}             /* key */
-    subs  r2, r2, r4            /* A */
+    ldr   r1, [r1, #120]        /* key */
+    subs  r1, r5, r1            /* A */
     /* store the block */
-    stmia r0!, {r2, r3}
+    stmia r0!, {r1, r2}
     /* return */
     pop   {r4, r5, pc}
-    .balign 4
     .size rc5_20_decrypt, . - rc5_20_decrypt
 
 /* Serves several places. Its comments are those of the first. */

@@ -37,7 +37,7 @@
  *     rc5_20_encrypt_schedule     2,774     28
  *     rc5_20_decrypt_schedule     2,774     28
  *     rc5_20_encrypt                428     12
- *     rc5_20_decrypt                431     12
+ *     rc5_20_decrypt                425     12
  *     Cycles run from the first instruction through the return, with no wait states. These
  *     functions and their tables take 254 bytes of flash, and 196 of RAM for the expanded key,
  *     static data and stack.

@@ -232,6 +232,7 @@ simon64_128_decrypt:
     /* 43: x, y = y ^ f(x) ^ rk[i], x */
     xor   @r13+, r11
     xor   @r13+, r10
+    /* 25: fn f(x: u(N)) -> u(N) = ((x <<< 1) & (x <<< 8)) ^ (x <<< 2) */
     mov   r15, r8               /* x.0 */
     rla   r8
     mov   r14, r7               /* x.1 */
@@ -250,12 +251,16 @@ simon64_128_decrypt:
     rlc   r7
     adc   r8
     xor   r8, r6
+    /* 43: x, y = y ^ f(x) ^ rk[i], x */
     xor   r6, r11               /* x.0 */
+    /* 25: fn f(x: u(N)) -> u(N) = ((x <<< 1) & (x <<< 8)) ^ (x <<< 2) */
     xor   r7, r5
+    /* 43: x, y = y ^ f(x) ^ rk[i], x */
     xor   r5, r10               /* x.1 */
     sub   #8, r13               /* keys pointer */
     xor   @r13+, r15
     xor   @r13+, r14
+    /* 25: fn f(x: u(N)) -> u(N) = ((x <<< 1) & (x <<< 8)) ^ (x <<< 2) */
     mov   r11, r8               /* x.0 */
     rla   r8
     mov   r10, r7               /* x.1 */
@@ -274,8 +279,11 @@ simon64_128_decrypt:
     rlc   r7
     adc   r8
     xor   r8, r6
+    /* 43: x, y = y ^ f(x) ^ rk[i], x */
     xor   r6, r15               /* x.0 */
+    /* 25: fn f(x: u(N)) -> u(N) = ((x <<< 1) & (x <<< 8)) ^ (x <<< 2) */
     xor   r7, r5
+    /* 43: x, y = y ^ f(x) ^ rk[i], x */
     xor   r5, r14               /* x.1 */
     sub   #8, r13               /* keys pointer */
     dec   r9

@@ -12,7 +12,7 @@
     .syntax unified
     .thumb
 
-/* Takes key in r0 and keys in r1. 356 cycles, 12 bytes of stack. */
+/* Takes key in r0 and keys in r1. 386 cycles, 12 bytes of stack. */
     .section .text.speck64_128_encrypt_schedule, "ax", %progbits
     .balign 2
     .thumb_func
@@ -28,11 +28,14 @@ speck64_128_decrypt_schedule:
     ldr   r3, [r0, #4]          /* l[0] */
     ldr   r4, [r0, #8]          /* l[1] */
     ldr   r5, [r0, #12]         /* l[2] */
+    /* count on */
     movs  r0, #0
-.Lspeck64_128_encrypt_schedule_1: /* 26 passes */
-    /* r2 = rk[1], r1 = keys pointer, r3 r4 r5 = x, r0 = constants */
+.Lspeck64_128_encrypt_schedule_1: /* 27 passes */
+    /* r2 = rk[1], r1 = keys pointer, r0 = constants, r3 r4 r5 = x */
     /* lay out a round key and store it */
     stmia r1!, {r2}
+    cmp   r0, #26               /* constants */
+    beq   .Lspeck64_128_encrypt_schedule_2
     /* 18: x = ((x >>> ALPHA) + y) ^ k */
     add   r3, r2, r3, ror #8
     eors  r3, r0                /* x */
@@ -40,14 +43,12 @@ speck64_128_decrypt_schedule:
     eor   r2, r3, r2, ror #29   /* rk[1] */
     /* count on */
     adds  r0, r0, #1            /* constants */
-    cmp   r0, #26               /* constants */
     mov   r12, r3
     mov   r3, r4                /* x */
     mov   r4, r5                /* x */
     mov   r5, r12               /* x */
-    bne   .Lspeck64_128_encrypt_schedule_1
-    /* lay out a round key and store it */
-    stmia r1!, {r2}
+    b     .Lspeck64_128_encrypt_schedule_1
+.Lspeck64_128_encrypt_schedule_2:
     /* return */
     pop   {r4, r5, pc}
     .size speck64_128_encrypt_schedule, . - speck64_128_encrypt_schedule

@@ -33,8 +33,8 @@
  *
  * Cost
  *                                     cycles  stack
- *     speck64_128_encrypt_schedule       356     12
- *     speck64_128_decrypt_schedule       356     12
+ *     speck64_128_encrypt_schedule       386     12
+ *     speck64_128_decrypt_schedule       386     12
  *     speck64_128_encrypt                232     12
  *     speck64_128_decrypt                313     12
  *     Cycles run from the first instruction through the return, with no wait states. These
