@@ -25,6 +25,7 @@ from lwcgen.bench.scores import (
     standings,
 )
 from lwcgen.bench.tables import Cell, text_table
+from lwcgen.dsl.errors import UsageError
 
 STANDING_HEADS = ("CPU", "figure", "records", "mean", "goal", "worst", "limit", "met")
 
@@ -36,7 +37,10 @@ def main(words: list[str]) -> int:
         parser.error(f"{arguments.specs} has no records.csv")
     if arguments.specs and arguments.budgets:
         parser.error("--budgets is for the bundled ciphers")
-    chosen = entries(Field(arguments.specs))
+    try:
+        chosen = entries(Field(arguments.specs))
+    except UsageError as error:
+        parser.error(str(error))
     for name in Entry._fields:
         known = list(dict.fromkeys(getattr(entry, name) for entry in chosen))
         wanted = getattr(arguments, name) or known

@@ -12,6 +12,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from lwcgen.dsl.errors import UsageError
+
 # The share of rounds that the best attack covered in 2015, from Dinu et al., "Triathlon of
 # Lightweight Block Ciphers for the Internet of Things".
 ROUNDS_BROKEN = {
@@ -74,7 +76,7 @@ def records() -> list[Record]:
 
 def records_in(path: Path) -> list[Record]:
     """From a file like `best.csv`."""
-    return _parse(path.read_text(), Record)
+    return _parse(path.read_text(errors="replace"), Record, str(path))
 
 
 @cache
@@ -83,10 +85,14 @@ def points() -> list[Point]:
 
 
 def _read(name: str, kind: type) -> list[Any]:
-    return _parse(files(__name__).joinpath(name).read_text(), kind)
+    return _parse(files(__name__).joinpath(name).read_text(), kind, name)
 
 
-def _parse(text: str, kind: type) -> list[Any]:
+def _parse(text: str, kind: type, source: str) -> list[Any]:
     types = get_type_hints(kind)
     rows = csv.DictReader(text.splitlines())
-    return [kind(**{column: types[column](cell) for column, cell in row.items()}) for row in rows]
+    try:
+        return [kind(**{name: types[name](cell) for name, cell in row.items()}) for row in rows]
+    except (KeyError, TypeError, ValueError, csv.Error):
+        columns = ", ".join(f"{name} ({made.__name__})" for name, made in types.items())
+        raise UsageError(f"{source}:{rows.line_num}: expected the columns {columns}") from None

@@ -150,7 +150,8 @@ class _Definer:
             operand, scope, emit
         ):
             return derived
-        if scope.outer and len(operand.numbers) >= _FACTORING and (factors := as_masked(operand)):
+        by_both_loops = scope.outer and by_pass(operand) is None  # or it is its own mask
+        if by_both_loops and len(operand.numbers) >= _FACTORING and (factors := as_masked(operand)):
             return emit(Kind.AND, *factors)
         numbers = id(defined), tuple(operand.numbers.items())
         if numbers not in scope.loads:

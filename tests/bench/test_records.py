@@ -37,6 +37,14 @@ def test_other_specs_are_scored_against_the_records_beside_them(capsys):
     assert float(ratio) == round(int(ours) / 246, 2)
 
 
+@pytest.mark.parametrize("row", ["toy,avr,total_flash,many,me", "toy,avr", "toy,avr,x,1,me,more"])
+def test_a_bad_record_is_refused_with_its_line(row, tmp_path, capsys):
+    (tmp_path / "records.csv").write_text(f"instance,arch,metric,value,holder\n{row}\n")
+    with pytest.raises(SystemExit):
+        scoreboard.main(["--specs", str(tmp_path)])
+    assert "records.csv:2: expected the columns instance" in capsys.readouterr().err
+
+
 def test_an_instance_without_a_record_is_refused(capsys):
     with pytest.raises(SystemExit):
         scoreboard.main(["--instance", "chaskey8"])
