@@ -62,6 +62,8 @@ class _Checker:
                 if shape not in self._good_shapes:
                     self._shape(each)
                     self._good_shapes.add(shape)
+                if each.table and (host := each.table.host):
+                    _require(host.may_host(each.table), "reads a host that lacks its entries")
                 if each.address:
                     self._access(each, each.address, counts, strides)
             except BrokenInvariantError as error:

@@ -54,6 +54,13 @@ class Table:
     def size(self) -> int:
         return len(self.entries) * self.entry_bytes
 
+    def may_host(self, guest: Table) -> bool:
+        """Whether its entries are wider than the guest's, and have those as their low bytes."""
+        if self.entry_bytes <= guest.entry_bytes:
+            return False
+        mask = ~(-1 << 8 * guest.entry_bytes)
+        return tuple([each & mask for each in self.entries]) == guest.entries
+
 
 def table_of(entries: Iterable[int], name: str) -> Table:
     """A table with entries no wider than they need to be."""

@@ -19,7 +19,5 @@ def host_tables(function: Function, hosts: Collection[Table]) -> Function:
 
 
 def host_of(table: Table, hosts: Collection[Table]) -> Table | None:
-    mask = ~(-1 << 8 * table.entry_bytes)
-    wider = (each for each in hosts if each.entry_bytes > table.entry_bytes)
-    fitting = (each for each in wider if tuple([x & mask for x in each.entries]) == table.entries)
+    fitting = (each for each in hosts if each.may_host(table))
     return min(fitting, key=lambda each: each.entries, default=None)

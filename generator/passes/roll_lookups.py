@@ -24,7 +24,6 @@ from lwcgen.generator.ir.nodes import (
     Value,
 )
 from lwcgen.generator.ir.traversal import operations, use_counts, with_blocks
-from lwcgen.generator.records import replace
 
 _FEWEST = 4  # look-ups from which a loop is shorter
 _FEWEST_UNEVEN = 7  # the same, if the loop must look up its rotations as well
@@ -157,7 +156,8 @@ class _LookupRoller:
         outer, self.code = self.code, []
         index = self.emit(Kind.AND, rest, self.number(len(table.entries) - 1))
         if len(set(tables)) > 1:
-            table = replace(table, entries=tuple(chain(*(each.entries for each in tables))))
+            entries = tuple(chain(*(each.entries for each in tables)))
+            table = Table(entries, table.entry_bytes, table.name)
             index = self.emit(Kind.ADD, index, self.shift(Kind.SHL, count, index_bits))
         found = self.emit(Kind.LOOKUP, index, table=table)
         if len(set(rotations)) > 1:

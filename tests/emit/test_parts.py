@@ -101,7 +101,8 @@ def test_a_parts_ram_is_the_default_budget(arch, mcu):
 )
 def test_an_atmega2560_reads_its_tables_anywhere(tmp_path, lang, profile, baked):
     """The simulator enters with RAMPZ at random, and fails a call that changes it."""
-    emitted = library("avr", lang, mcu="atmega2560", profile=profile, key=KEY if baked else None)
+    key = KEY if baked else None
+    emitted = library("avr", lang, mcu="atmega2560", profile=profile, table_bits=8, key=key)
     behind = program(tmp_path, emitted, BALLAST + SELFTEST, ["-Os"], KEEP_BALLAST)
     boot = program(tmp_path, emitted, SELFTEST, ["-Os"], ["-Wl,--section-start=.text=0x3e000"])
     for image, lowest in ((behind, 70 * 1024), (boot, 0x3E000)):

@@ -53,6 +53,7 @@ BROKEN = [
     ("wrong number of operands", [op(Kind.PICK, [B], [A], picks=(Fill.ZERO,))]),
     ("has a wrong table", [op(Kind.LOOKUP, [B], [A])]),
     ("has a wrong table", [op(Kind.NOT, [B], [A]), op(Kind.NOT, [C], [A], table=TABLE)]),
+    ("a host that lacks", [op(Kind.LOOKUP, [B], [A], table=Table((1, 2, 3, 5), 1, host=TABLE))]),
     ("fits no limb", [op(Kind.CONST, [B], [], 1 << 16)]),
     ("shifts by nothing", [op(Kind.ROTL, [B], [A], 1), op(Kind.ROTL, [C], [A], 0)]),
     ("by a whole limb", [op(Kind.SHR, [B], [A], 16)]),

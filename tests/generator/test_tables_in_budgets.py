@@ -1,6 +1,7 @@
 """Ways to keep fast tables and fast code within a budget for flash."""
 
 import pytest
+from support.corpus import FOLDER
 
 from lwcgen import dsl
 from lwcgen.generator.ir.nodes import Role, table_of
@@ -35,6 +36,14 @@ def test_one_table_serves_all_the_rounds_and_the_schedule():
     tables = [table for plan in variant.plans.values() for table in secret_tables(plan.body)]
     assert {table.stored.size for table in tables} == {1024}
     assert variant.library.figures.cycles[Role.ENCRYPT] < 720
+
+
+def test_tables_that_a_loop_lays_end_to_end_leave_their_hosts():
+    cipher = dsl.load(FOLDER / "sparx64_128.lwc")
+    options = Options(
+        "cortex-m3", profile="size", only="encrypt", technique="tables", tables="flash"
+    )
+    assert search(cipher, options).secret_lookups  # and it has passed its self-check
 
 
 def test_code_that_just_misses_its_budget_gives_up_a_few_cycles():
