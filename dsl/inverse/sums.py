@@ -1,13 +1,13 @@
 """Records a linear map: as XORs of shifted words where a few will do, or else as matrices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 
 from lwcgen.dsl import gf2
 from lwcgen.dsl.inverse.bits import ONE
 from lwcgen.dsl.inverse.forms import CONSTANT, independent_groups
 from lwcgen.dsl.inverse.problem import SolutionBuilder
-from lwcgen.dsl.inverse.rotations import sparse_factors
+from lwcgen.dsl.inverse.rotations import Sum, sparse_factors
 from lwcgen.dsl.ir import Node, Op
 from lwcgen.dsl.recorder import Bit
 
@@ -26,7 +26,9 @@ def record_sums(
     widths = {word: len(builder.problem.words[word]) for word in by_word}
     masks = {word: {i: sums[bit] for i, bit in bits.items()} for word, bits in by_word.items()}
     shifts = {word: _shifts(masks[word], widths[word], terms) for word in by_word}
-    shifts = {word: _factored(builder, shifts[word], widths[word]) for word in by_word}
+    for system, sources in list(_systems(shifts, terms)):
+        if all(widths[word] == sources[0].width > 1 for word in system):
+            shifts |= _factored(builder, system, sources)
     if not all(_is_cheap(shifts[word], widths[word]) for word in by_word):
         linear = {bit: sums[bit] & ~CONSTANT for bits in by_word.values() for bit in bits.values()}
         products = _record_matrices(builder, linear, terms)
@@ -52,20 +54,41 @@ def _shifts(masks: Mapping[int, int], width: int, terms: Mapping[int, Bit]) -> _
     return shifts
 
 
-def _factored(builder: SolutionBuilder, shifts: _Shifts, width: int) -> _Shifts:
-    """If `shifts` are many rotations of one word, records all their factors but the last."""
-    words = {word for word, _ in shifts}
-    if _is_cheap(shifts, width) or len(words) > 1 or (word := words.pop()).width != width:
+def _factored(
+    builder: SolutionBuilder, shifts: dict[int, _Shifts], sources: Sequence[Node]
+) -> dict[int, _Shifts]:
+    """If the words of `shifts` are dense XORs of rotated `sources`, records factors for them."""
+    width = sources[0].width
+    is_square = len(sources) == len(shifts) and all(each.width == width for each in sources)
+    is_whole = all(len(bits) == width for each in shifts.values() for bits in each.values())
+    if not (is_square and is_whole) or all(_is_cheap(each, width) for each in shifts.values()):
         return shifts
-    if any(len(bits) < width for bits in shifts.values()):
+    dense = tuple(frozenset((sources.index(x), by) for x, by in each) for each in shifts.values())
+    if (factors := sparse_factors(dense, width)) is None:
         return shifts
-    for number, factor in enumerate(sparse_factors(frozenset(x for _, x in shifts), width) or ()):
-        word = _record_xors(builder, shifts, 0, width) if number else word
-        shifts = {
-            (word, distance): {at: (word, (at - distance) % width) for at in range(width)}
-            for distance in sorted(factor)
+    words = list(sources)
+
+    def rotations(terms: Sum) -> _Shifts:
+        return {
+            (words[index], by): {at: (words[index], (at - by) % width) for at in range(width)}
+            for index, by in sorted(terms)
         }
-    return shifts
+
+    for step in factors.steps:
+        words.append(_record_xors(builder, rotations(step), 0, width))
+    return dict(zip(shifts, map(rotations, factors.results), strict=True))
+
+
+def _systems(
+    shifts: Mapping[int, _Shifts], terms: Mapping[int, Bit]
+) -> Iterator[tuple[dict[int, _Shifts], list[Node]]]:
+    """The sets of words that share their sources, each with those sources."""
+    words, sources = sorted(shifts), list(dict.fromkeys(terms[x][0] for x in sorted(terms)))
+    masks = {source: 1 << at for at, source in enumerate(sources)}
+    supports = [sum({masks[source] for source, _ in shifts[word]}) for word in words]
+    for members, support in independent_groups(supports):
+        system = {words[at]: shifts[words[at]] for at in members}
+        yield system, [sources[at] for at in gf2.set_bits(support)]
 
 
 def _is_cheap(shifts: _Shifts, width: int) -> bool:
