@@ -5,7 +5,7 @@ A permutation, a matrix, a `transpose` and a hand-written XOR of rotations all l
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import lru_cache
 from operator import xor
 from typing import Protocol
@@ -65,8 +65,13 @@ class Forms:
     """
 
     def __init__(
-        self, nodes: Iterable[Node], cuts: Collection[Node], key_side: KeySide | None = None
+        self,
+        nodes: Iterable[Node],
+        cuts: Collection[Node],
+        key_side: KeySide | None = None,
+        forgotten: Mapping[Node, Iterable[Node]] = {},
     ) -> None:
+        """After a node, the forms of those in its entry of `forgotten` are freed."""
         self.key_side = key_side
         self._bits: dict[Node, Bits] = {}
         self._definitions: dict[Node, Bits] = {}
@@ -87,6 +92,8 @@ class Forms:
                 self._hold(node)
             else:
                 self._bits[node] = self._expand(node)
+            for each in forgotten.get(node, ()):
+                del self._bits[each]
 
     def bits(self, node: Node) -> Bits:
         if (bits := self._bits.get(node)) is not None:

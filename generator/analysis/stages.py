@@ -54,7 +54,7 @@ def order_in_layers(routine: Routine, key_side: KeySide) -> EvaluationOrder:
         deepest = max(map(depths.get, node.operands, repeat(0)), default=-1)
         depths[node] = deepest + (not is_affine(node))
     cuts = _layer_cuts(nodes, depths, routine.result)
-    forms = Forms(nodes, cuts, key_side)
+    forms = Forms(nodes, cuts, key_side, _partial_sums(nodes, cuts, routine.result))
 
     # A cut goes just before the first layer that wants it, after the cuts that it is made of.
     ranks: dict[Node, int] = {}
@@ -259,6 +259,22 @@ def _layer_cuts(nodes: Sequence[Node], depths: dict[Node, int], result: Node) ->
                     theirs = wanted[operand]
                     theirs[depth] = theirs.get(depth, 0) | bits
     return cuts
+
+
+def _partial_sums(
+    nodes: Sequence[Node], cuts: Collection[Node], result: Node
+) -> dict[Node, list[Node]]:
+    """The dissolved nodes that only affine ones read, by their last reader.
+
+    Within a dense layer, their forms would take most of the memory.
+    """
+    dissolved = {node for node in nodes if is_affine(node)}
+    dissolved -= {result, *cuts, *(x for n in nodes if n not in dissolved for x in n.operands)}
+    last_readers = {x: node for node in nodes for x in node.operands if x in dissolved}
+    found: dict[Node, list[Node]] = defaultdict(list)
+    for node, reader in last_readers.items():
+        found[reader].append(node)
+    return found
 
 
 def _overlap(masks: Iterable[int]) -> bool:
