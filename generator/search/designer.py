@@ -38,7 +38,7 @@ class Designer:
     def __init__(
         self,
         lowerer: Lowerer,
-        for_schedules: Sequence[Lowerer],
+        schedules: Schedules,
         options: Options,
         builds: Builds,
         blocks: int,
@@ -63,7 +63,7 @@ class Designer:
         )
         self._estimate = cache(self._new_estimate)
         self._demands = cache(partial(demands_on, self._analyses, options=options))
-        self._schedules = Schedules(for_schedules)
+        self._schedules = schedules
         self._tuner = cache(lambda direction: self._new_tuner(direction, records[direction]))
 
     @property

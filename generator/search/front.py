@@ -27,6 +27,7 @@ from lwcgen.generator.search.grouping import with_grouped_lookups
 from lwcgen.generator.search.objective import MESSAGE_BYTES, WEIGHTS, Objective
 from lwcgen.generator.search.outcome import require_obedience, variant_of
 from lwcgen.generator.search.refinement import best_of
+from lwcgen.generator.search.schedules import Schedules
 from lwcgen.generator.search.tuning import Record
 
 DIRECTIONS = {None: (ENCRYPTION, DECRYPTION), "encrypt": (ENCRYPTION,), "decrypt": (DECRYPTION,)}
@@ -163,6 +164,10 @@ class Front:
         weights, designers = WEIGHTS[options.profile], []
         # A schedule runs only once, so its bytes weigh more than its cycles unless speed is all.
         once = FASTEST if weights == FASTEST else SMALLEST
+        is_free = once == SMALLEST and options.word_width is None
+        narrower = [
+            bits for bits in self._backend.limb_widths[1:2] if is_free and bits < min(widths)
+        ]
         forms = [(bits, analyses) for bits in widths for analyses in self._analyses]
         costs = lowerer(self._analyses[0], widths[0], weights).costs
         others = repacked(self._analyses[0], costs)
@@ -172,12 +177,16 @@ class Front:
                 # Other words may suit encryption alone, so they must not rule out the spec's own.
                 records = [copy(records[0]), records[1]]
             own = lowerer(analyses, bits, weights)
-            limbs = dict.fromkeys([bits, *widths * own.costs.target.mixes_limbs])
-            for_schedules = [lowerer(analyses, each, once) for each in limbs]
+            mixes = own.costs.target.mixes_limbs
+            limbs = dict.fromkeys([bits, *widths * mixes])
+            schedules = Schedules(
+                [lowerer(analyses, each, once) for each in limbs],
+                [lowerer(analyses, each, once) for each in narrower * mixes],
+            )
             designers.append(
                 Designer(
                     own,
-                    for_schedules,
+                    schedules,
                     options,
                     self._trial_builds,
                     self._blocks,

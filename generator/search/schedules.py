@@ -1,6 +1,6 @@
 """The ways to fill an expanded key."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import product, starmap
 from typing import NamedTuple
@@ -26,23 +26,18 @@ class _Style(NamedTuple):
 
 
 class Schedules:
-    def __init__(self, lowerers: Sequence[Lowerer]) -> None:
-        """The first lowerer has the limbs of the cipher, and the others have other limbs."""
-        self._own = lowerers[0]
+    def __init__(self, lowerers: Sequence[Lowerer], for_large: Sequence[Lowerer]) -> None:
+        """The first lowerer has the limbs of the cipher, and the others have other limbs.
+
+        Those `for_large` seldom help, and are tried only on a schedule that takes much flash.
+        """
+        self._own, self._lowerers, self._for_large = lowerers[0], lowerers, for_large
         self._for_size = self._own.costs.weights.favours_size
         self._straight, self._lowered = cache(self._lower), cache(self._with_reloads)
         self._intern = Interner()
-        self._styles: list[_Style] = []
         self._best_styles: list[_Style] = []
         order = self._own.analyses.key
         self._is_in_slices = bool(order and is_in_slices(order.strands[0], order.forms))
-        for lowerer in lowerers if order else ():
-            limb_bits = lowerer.costs.limb_bits
-            packings = [True, False] if order and order.narrowest < limb_bits else [True]
-            # All words stay in registers, or the newest, or none.
-            distances = [None, _WORD_BITS // limb_bits + 1, *[0] * self._for_size]
-            distances = distances if lowerer is self._own else [None]
-            self._styles += starmap(_Style, product([lowerer], packings, distances))
 
     def ranked(
         self, table_bits: int, keys: ExpandedKey, backwards: bool, drifts: bool, thorough: bool
@@ -54,17 +49,47 @@ class Schedules:
         """
         table_bits *= not self._is_in_slices
         techniques = [Technique.WORDS, *[Technique.TABLES] * bool(table_bits and keys.is_mixed)]
-        styles = self._best_styles[: margins.SCHEDULE_STYLES if thorough else 1] or self._styles
-        found: dict[Lowered, _Style] = {}
         stagings = [False, *[True] * (drifts and self._for_size)]
-        for technique, style, staged in product(techniques, styles, stagings):
-            config = Configuration(technique, table_bits, as_written=True, packed=style.packed)
-            straight = self._straight(style.lowerer, config, tuple(keys.slots), backwards, staged)
-            reload_after = None if staged else style.reload_after
-            found.setdefault(self._lowered(straight, style.lowerer.costs, reload_after), style)
-        ranked = sorted(found, key=self._score)
-        self._best_styles = self._best_styles or list(dict.fromkeys(map(found.__getitem__, ranked)))
+        found: dict[Lowered, _Style] = {}
+
+        def try_styles(styles: Sequence[_Style]) -> list[Lowered]:
+            for technique, style, staged in product(techniques, styles, stagings):
+                lowerer, packed, reload_after = style
+                config = Configuration(technique, table_bits, as_written=True, packed=packed)
+                straight = self._straight(lowerer, config, tuple(keys.slots), backwards, staged)
+                lowered = self._lowered(straight, lowerer.costs, None if staged else reload_after)
+                found.setdefault(lowered, style)
+            return sorted(found, key=self._score)
+
+        if self._best_styles:
+            return try_styles(self._best_styles[: None if thorough else 1])
+        ranked = try_styles(self._styles(self._lowerers))
+        if ranked and self._for_large and ranked[0].least_bytes > margins.QUICK_BYTES:
+            ranked = try_styles(self._styles(self._for_large))
+        self._best_styles = self._promising({each: found[each] for each in ranked})
         return ranked
+
+    def _styles(self, lowerers: Sequence[Lowerer]) -> list[_Style]:
+        styles: list[_Style] = []
+        order = self._own.analyses.key
+        for lowerer in lowerers if order else ():
+            limb_bits = lowerer.costs.limb_bits
+            packings = [True, False] if order and order.narrowest < limb_bits else [True]
+            # All words stay in registers, or the newest, or none.
+            distances = [None, _WORD_BITS // limb_bits + 1, *[0] * self._for_size]
+            distances = distances if lowerer is self._own else [None]
+            styles += starmap(_Style, product([lowerer], packings, distances))
+        return styles
+
+    def _promising(self, ranked: Mapping[Lowered, _Style]) -> list[_Style]:
+        """The best few styles, and for size any other limbs or packing that came close."""
+        styles = list(dict.fromkeys(ranked.values()))[: margins.SCHEDULE_STYLES]
+        scores = [self._score(each) for each in ranked]
+        for score, style in zip(scores, ranked.values(), strict=True):
+            is_new = all((x.lowerer, x.packed) != (style.lowerer, style.packed) for x in styles)
+            if is_new and self._for_size and score <= margins.LOWERED_ERROR * scores[0]:
+                styles.append(style)
+        return styles
 
     def _score(self, schedule: Lowered) -> float:
         return schedule.least_bytes if self._for_size else schedule.cycles
