@@ -141,6 +141,8 @@ class CpuFacts(Struct, frozen=True, eq=False, kw_only=True):
     llvm_register_names: Mapping[str, str] = {}  # where they differ
     register_type: str = "unsigned"  # the C type of a variable that fills one
     clang_can_reserve: bool = True
+    # Where GCC never uses a register, but would save and restore a global variable in it.
+    unused_by_gcc: Mapping[str, str] = {}  # a condition for the preprocessor, by register
 
     # The header's guards, given the options, the prefix, and whether the tables lie in RAM.
     guards: Callable[[Options, str, bool], Iterable[Guard]] = lambda *_: ()

@@ -122,6 +122,9 @@ CORTEX_M0 = CpuFacts(
     llvm=_LLVM,
     felics=FelicsFacts("ARM", "__thumb__"),
     reservable=range(4, 12),
+    unused_by_gcc=dict.fromkeys(
+        ("r8", "r9", "r10", "r11"), "defined(__OPTIMIZE_SIZE__) && !defined(__thumb2__)"
+    ),
     guards=_guards,
     guards_check_flags=True,
     built_without_flags=f"{_ARM} && __ARM_ARCH == 4",
