@@ -95,6 +95,8 @@ class ConfigurationSpace:
             yield tables
         if bits and not (small or self._for_speed) and 0 < 2 * traits.cell_bits <= bits:
             yield replace(tables, table_bits=self._options.table_bits or traits.cell_bits)
+        if bits and not (small or self._for_speed) and 2 * traits.cell_bits > bits:
+            yield replace(tables, fused=False)  # wide cells may make fused tables far too large
         if bits and traits.mixes_bits and (traits.word_operations or small):
             yield replace(tables, as_written=True, fused=True)
         if traits.cell_bits:

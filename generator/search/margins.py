@@ -30,6 +30,9 @@ LONG_PERIOD = 2.2  # halving the period of a layout has gained up to 2.1 in flas
 SLOW_TUNING = 1.2  # for size, for a long line whose order of evaluation has been tuned already
 BUDGET_PAIRING = 1.7  # for speed under a budget, which may rule out the leaders
 CIRCUIT_SEARCH = 1.3  # for a direction with quickly found circuits, before better ones are sought
+MISFIT_STYLE = (
+    2  # of the first schedule's bytes; a style that suited that one has taken 8 times them
+)
 SIZE_NOISE = 1.005  # a smaller gain in estimated size is no reason to change a configuration
 
 # Refinement

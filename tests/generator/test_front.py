@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
+from support.corpus import FOLDER
 from support.devices import sampled
 from support.strategies import specs
 
@@ -43,7 +44,6 @@ ROUNDS = {
     "led80": ("STEPS", (1, 3, 12)),
 }
 # Where the search is known to miss the tolerance, with today's factor.
-BEATEN_BY_A_KNOB = {(5, "msp430", "balanced"): 1.06}  # its spills are estimated far too low
 BEATEN_BY_A_BUDGET = {(4, "cortex-m3"): 1.06}  # the round shares more code if it has no loop inside
 LARGER_WITH_FEWER_ROUNDS = {  # two or three rounds are too few to fall into equal passes
     ("speck32_64", "cortex-m3"): 1.05,
@@ -86,11 +86,11 @@ def costs(cipher, options):
     return {"speed": work, "size": figures.flash_bytes, "balanced": work * figures.flash_bytes}
 
 
-def assert_unbeaten(cipher, options, pins, allowed=TOLERANCE):
+def assert_unbeaten(cipher, options, pins):
     own = costs(cipher, options)[options.profile]
     for pin in pins:
         with suppress(UsageError):
-            assert own <= allowed * costs(cipher, replace(options, **pin))[options.profile], pin
+            assert own <= TOLERANCE * costs(cipher, replace(options, **pin))[options.profile], pin
 
 
 @pytest.mark.parametrize(
@@ -101,8 +101,7 @@ def test_no_pinned_knob_and_no_other_profile_beats_a_profile(number, arch, profi
     cipher = random_cipher(number)
     pins = [pin for pin in PINS if cipher.key or "shared_schedule" not in pin]
     pins += [{"profile": other} for other in PROFILES if other != profile]
-    allowed = BEATEN_BY_A_KNOB.get((number, arch, profile), TOLERANCE)
-    assert_unbeaten(cipher, Options(arch, profile=profile, tables="flash"), pins, allowed)
+    assert_unbeaten(cipher, Options(arch, profile=profile, tables="flash"), pins)
 
 
 @pytest.mark.parametrize(("number", "arch"), sampled([(2, "avr")], SEEDS, CPUS))
@@ -146,6 +145,20 @@ def test_speed_is_unbeaten_on_ciphers_that_it_was_not_tuned_on(spec, arch):
     pins = [{"tables": "none"}, {"technique": "tables"}, {"profile": "balanced"}]
     options = Options(arch, profile="speed", only="encrypt", tables="flash")
     assert_unbeaten(dsl.load(spec), options, pins)
+
+
+@pytest.mark.parametrize(
+    ("name", "arch", "profile", "pin"),
+    [
+        ("xtea", "msp430", "size", {"word_width": 8}),  # its schedule rolls only on bytes
+        ("lilliput", "cortex-m3", "balanced", {"technique": "tables"}),  # each key has its style
+        ("midori64", "msp430", "balanced", {"technique": "tables"}),
+        ("toy_sbox5", "avr", "balanced", {"profile": "size"}),  # fused tables are too large
+    ],
+)
+def test_a_poor_first_try_does_not_rule_out_the_winner(name, arch, profile, pin):
+    options = Options(arch, profile=profile, only="encrypt", tables="flash")
+    assert_unbeaten(dsl.load(FOLDER / f"{name}.lwc"), options, [pin])
 
 
 @pytest.mark.parametrize("profile", ["speed", "size"])
