@@ -59,6 +59,8 @@ class Figures(Struct, frozen=True):
     scrub_cycles: Mapping[Role, int] = {}  # of `cycles`, for --scrub
     scrub_bytes: int = 0  # of `flash_bytes`
     pair: PairFigures | None = None
+    table_bytes: int = 0  # of `flash_bytes`, if the figures are exact
+    table_alignment: int = 1  # of the first table
 
 
 class Frame(Struct, frozen=True):

@@ -130,7 +130,8 @@ class AssemblyLibrary:
         target, lines = self._target, self._by_role(linked)
         data_bytes = table_bytes(self._data)
         code = [*linked.functions, *linked.shared.values()]
-        padding = target.padding(code, self._data[0].alignment if data_bytes else 1, data_bytes)
+        alignment = self._data[0].alignment if data_bytes else 1
+        padding = target.padding(code, alignment, data_bytes)
         called = target.convention.return_bytes
         figures = Figures(
             cycles={role: linked.cycles(each) for role, each in lines.items()},
@@ -138,6 +139,8 @@ class AssemblyLibrary:
             flash_bytes=linked.size + data_bytes + padding,
             static_ram_bytes=data_bytes if target.tables_in_ram else 0,
             exact=True,
+            table_bytes=data_bytes,
+            table_alignment=alignment,
         )
         if not (entry := self._one_block):
             return figures

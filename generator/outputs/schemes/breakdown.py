@@ -28,6 +28,8 @@ def shares_of(build: Build) -> Iterator[Share]:
     if linkage.steps:
         yield Share(None, _STEPS, 0, linkage.steps.library.figures.flash_bytes)
     yield Share(None, _GLUE, 0, build.glue.flash_bytes)
+    if build.padding:
+        yield Share(None, "alignment", 0, build.padding)
 
 
 def _part(statement: Run | Expand | Call) -> str:

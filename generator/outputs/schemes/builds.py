@@ -22,7 +22,17 @@ class Build(Struct, frozen=True, dict=True):
 
     @property
     def flash_bytes(self) -> int:
-        return self.glue.flash_bytes + sum(x.figures.flash_bytes for x in self.linkage.libraries)
+        parts = sum(each.figures.flash_bytes for each in self.linkage.libraries)
+        return self.glue.flash_bytes + parts + self.padding
+
+    @property
+    def padding(self) -> int:
+        """Between the tables of its parts, if their files are linked in alphabetical order."""
+        end = padding = 0
+        for figures in (each.figures for each in self.linkage.libraries):
+            gap = -end % figures.table_alignment
+            end, padding = end + gap + figures.table_bytes, padding + gap
+        return padding
 
     @property
     def static_ram_bytes(self) -> int:

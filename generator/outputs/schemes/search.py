@@ -125,7 +125,11 @@ class _Design:
         for primitive in sorted(primitives, key=lambda each: -self._work(smallest, each)):
             others = sum(x.flash_bytes for each, x in primitives.items() if each is not primitive)
             room = budget - _without_primitives(smallest) - others
-            primitives[primitive] = self._within(primitive, profile, room)
+            for _ in range(_ATTEMPTS):  # its tables may need padding, which takes some of the room
+                primitives[primitive] = self._within(primitive, profile, room)
+                if self._build(steps, primitives).flash_bytes <= budget:
+                    break
+                room = primitives[primitive].flash_bytes - 1
         return self._build(steps, primitives)
 
     def _alike(self, profile: Profile, budget: int, steps: CompiledSteps | None) -> Build:
