@@ -208,10 +208,8 @@ class Front:
         # Narrower limbs only add operations, unless some word or cell leaves part of a limb empty.
         analyses = self._analyses[0]
         traits = analyses.traits(ENCRYPTION)
-        narrowest = min(traits.narrowest, traits.cell_bits or natural)
-        if profile != "speed":
-            widths = {stage[0].width for stage in analyses.of(ENCRYPTION, False).stages}
-            narrowest = min([narrowest, *(width % natural or natural for width in widths)])
+        widths = {stage[0].width for stage in analyses.of(ENCRYPTION, False).stages}
+        narrowest = min(width % natural or natural for width in (0, traits.cell_bits, *widths))
         if profile != "size":
             others = [bits for bits in others if 2 * bits >= natural]
         return [natural, *(bits for bits in others if bits > natural or narrowest <= bits)]

@@ -33,6 +33,7 @@ CIRCUIT_SEARCH = 1.3  # for a direction with quickly found circuits, before bett
 MISFIT_STYLE = (
     2  # of the first schedule's bytes; a style that suited that one has taken 8 times them
 )
+PAIRING_NOISE = 1.01  # to pair other cells; an estimated gain of 0.7% has turned out a loss of 13%
 SIZE_NOISE = 1.005  # a smaller gain in estimated size is no reason to change a configuration
 
 # Refinement

@@ -120,7 +120,8 @@ class Tuner(Struct, frozen=True):
     def _best(self, config: Configuration, rivals: Iterable[Configuration]) -> Configuration:
         bar = self.score(config) / (margins.SIZE_NOISE if self.profile == "size" else 1)
         for rival in rivals:
-            if (score := self.score(rival, bar)) < bar:
+            needed = bar / (margins.PAIRING_NOISE if rival.pairing > config.pairing == 1 else 1)
+            if (score := self.score(rival, needed)) < needed:
                 config, bar = rival, score
         return config
 

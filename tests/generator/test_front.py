@@ -153,6 +153,8 @@ def test_speed_is_unbeaten_on_ciphers_that_it_was_not_tuned_on(spec, arch):
         ("xtea", "msp430", "size", {"word_width": 8}),  # its schedule rolls only on bytes
         ("lilliput", "cortex-m3", "balanced", {"technique": "tables"}),  # each key has its style
         ("midori64", "msp430", "balanced", {"technique": "tables"}),
+        ("toy_words24", "msp430", "speed", {"word_width": 8}),
+        ("toy_sbox6to4", "msp430", "speed", {"technique": "tables"}),
         ("toy_sbox5", "avr", "balanced", {"profile": "size"}),  # fused tables are too large
     ],
 )
