@@ -80,7 +80,8 @@ def check_thoroughly(library, cases=8):
             library.check(simulator, lengths)
         if unmet_requirement(trace, usual) is not None:
             return
-        results = library.check(simulator, usual)
+        library.check(simulator, usual)
+        results = library.check(simulator, usual, aligned=True)  # as the prediction assumes
     if predicted.exact:
         assert library.flash_bytes == pytest.approx(predicted.flash_bytes, abs=8)
         for name, result in results.items():

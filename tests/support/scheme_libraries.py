@@ -37,9 +37,9 @@ class Library:
         names = ("key", *(x for x in sizes if x in scheme.forward.arguments))
         return {x: self._random.randbytes(lengths.get(length_of(x), sizes[x])) for x in names}
 
-    def arguments(self, inputs, lengths):
-        """Every buffer is as far off alignment as the options allow."""
-        skew = 0 if self.manifest.api.aligned else 1
+    def arguments(self, inputs, lengths, aligned=False):
+        """Unless `aligned`, every buffer is as far off alignment as the options allow."""
+        skew = 0 if aligned or self.manifest.api.aligned else 1
         opaque = {"keys": self.manifest.api.keys_bytes, "state": self.manifest.scheme.state_bytes}
         buffers = {name: Buffer(data, skew) for name, data in inputs.items()}
         return buffers | {x: Buffer(self._random.randbytes(n)) for x, n in opaque.items()} | lengths
@@ -47,12 +47,12 @@ class Library:
     def call(self, simulator, name, arguments):
         return simulator.call(f"p_{name}", *(arguments[each] for each in self.parameters[name]))
 
-    def check(self, simulator, lengths):
+    def check(self, simulator, lengths, aligned=False):
         """Runs each function for a whole message, and returns their results."""
         scheme, inputs = self.scheme, self.inputs(lengths)
         given = {name: data for name, data in inputs.items() if name != "key"}
         _, expected = scheme.run(scheme.forward, inputs["key"], **given)
-        arguments, results = self.arguments(inputs, lengths), {}
+        arguments, results = self.arguments(inputs, lengths, aligned), {}
         for name in self.manifest.predicted.cycles:
             results[name] = self.call(simulator, name, arguments)
             if name == scheme.kind.value:
