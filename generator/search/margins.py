@@ -30,10 +30,8 @@ LONG_PERIOD = 2.2  # halving the period of a layout has gained up to 2.1 in flas
 SLOW_TUNING = 1.2  # for size, for a long line whose order of evaluation has been tuned already
 BUDGET_PAIRING = 1.7  # for speed under a budget, which may rule out the leaders
 CIRCUIT_SEARCH = 1.3  # for a direction with quickly found circuits, before better ones are sought
-MISFIT_STYLE = (
-    2  # of the first schedule's bytes; a style that suited that one has taken 8 times them
-)
-PAIRING_NOISE = 1.01  # to pair other cells; an estimated gain of 0.7% has turned out a loss of 13%
+MISFIT_STYLE = 2  # of the first schedule's bytes; its style has taken 8 times them for another
+PAIRING_NOISE = 1.01  # smaller gains from other pairs of cells have turned out from -13% to +9%
 SIZE_NOISE = 1.005  # a smaller gain in estimated size is no reason to change a configuration
 
 # Refinement

@@ -35,7 +35,8 @@ class Schedules:
         self._for_size = self._own.costs.weights.favours_size
         self._straight, self._lowered = cache(self._lower), cache(self._with_reloads)
         self._intern = Interner()
-        self._best_styles: list[_Style] = []
+        self._leaders: list[_Style] = []
+        self._runners_up: list[_Style] = []
         self._first_score = 0.0
         order = self._own.analyses.key
         self._is_in_slices = bool(order and is_in_slices(order.strands[0], order.forms))
@@ -45,8 +46,9 @@ class Schedules:
     ) -> list[Lowered]:
         """The best first. Only the first expanded key is tried in every style.
 
-        Later ones get the style that suited it. If that is a misfit, or if `thorough`, they get the
-        next best too. If the layout `drifts`, a schedule may be smaller in two stages.
+        Later ones get the style that suited it, with and without the limbs for large schedules. If
+        those are misfits, or if `thorough`, they get the next best too. If the layout `drifts`, a
+        schedule may be smaller in two stages.
         """
         table_bits *= not self._is_in_slices
         techniques = [Technique.WORDS, *[Technique.TABLES] * bool(table_bits and keys.is_mixed)]
@@ -62,22 +64,27 @@ class Schedules:
                 found.setdefault(lowered, style)
             return sorted(found, key=self._score)
 
-        if self._best_styles:
-            for style in self._best_styles:
-                ranked = try_styles([style])
-                if not (thorough or self._is_misfit(ranked[0])):
-                    break
+        if self._leaders:
+            ranked = try_styles(self._leaders)
+            for style in self._runners_up:
+                if thorough or self._is_misfit(ranked[0]):
+                    ranked = try_styles([style])
             return ranked
-        ranked = try_styles(self._styles(self._lowerers))
-        if ranked and self._for_large and ranked[0].least_bytes > margins.QUICK_BYTES:
+        if not (ranked := try_styles(self._styles(self._lowerers))):
+            return []
+        self._leaders = [found[ranked[0]]]
+        if self._for_large and ranked[0].least_bytes > margins.QUICK_BYTES:
             ranked = try_styles(self._styles(self._for_large))
-        self._best_styles = self._promising({each: found[each] for each in ranked})
-        self._first_score = min(map(self._score, ranked), default=0)
+            self._leaders += {found[ranked[0]]} - {*self._leaders}
+        promising = self._promising({each: found[each] for each in ranked})
+        self._runners_up = [each for each in promising if each not in self._leaders]
+        self._first_score = self._score(ranked[0])
         return ranked
 
     def _is_misfit(self, schedule: Lowered) -> bool:
         """Whether it is far larger than the first, as when its style keeps it from rolling."""
-        return self._for_size and schedule.least_bytes > margins.MISFIT_STYLE * self._first_score
+        limit = margins.MISFIT_STYLE * self._first_score + margins.QUICK_BYTES
+        return self._for_size and schedule.least_bytes > limit
 
     def _styles(self, lowerers: Sequence[Lowerer]) -> list[_Style]:
         styles: list[_Style] = []

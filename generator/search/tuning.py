@@ -71,6 +71,10 @@ class Tuner(Struct, frozen=True):
                 config = self._best(config, [replace(config, **each) for each in useful])
             self.record.score = min(self.record.score, self.score(config))
             found += config, self._best(config, [] if found else space.companions(config))
+            # If other pairs of cells gain so little, only compiling both can tell.
+            plain, bar = replace(config, pairing=1), margins.PAIRING_NOISE * self.score(config)
+            if self.score(plain, bar) < bar:
+                found.append(plain)
         return self._distinct(found)
 
     def periods(self, config: Configuration) -> Iterator[Configuration]:
@@ -120,8 +124,7 @@ class Tuner(Struct, frozen=True):
     def _best(self, config: Configuration, rivals: Iterable[Configuration]) -> Configuration:
         bar = self.score(config) / (margins.SIZE_NOISE if self.profile == "size" else 1)
         for rival in rivals:
-            needed = bar / (margins.PAIRING_NOISE if rival.pairing > config.pairing == 1 else 1)
-            if (score := self.score(rival, needed)) < needed:
+            if (score := self.score(rival, bar)) < bar:
                 config, bar = rival, score
         return config
 
