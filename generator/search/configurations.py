@@ -154,6 +154,9 @@ class ConfigurationSpace:
             yield [{"packed": not config.packed, "pairing": 1}]
         if tables and small and config.layered and traits.mixes_bits:
             yield [{"linear_tables": not config.linear_tables}]
+        if tables and config.fused and traits.mixes_bits and not (small or self._for_speed):
+            # All the steps of a linear layer, fused, may need far more tables than each on its own.
+            yield [{"as_written": True, "pairing": 1}]
         if tables and not (self._rotates_freely or small or self._options.share_tables):
             yield [{"share_tables": not config.share_tables}]
         if sliced and self._keyed and not self._mixes_cells:

@@ -156,6 +156,7 @@ def test_speed_is_unbeaten_on_ciphers_that_it_was_not_tuned_on(spec, arch):
         ("toy_words24", "msp430", "speed", {"word_width": 8}),
         ("toy_sbox6to4", "msp430", "speed", {"technique": "tables"}),
         ("toy_sbox5", "avr", "balanced", {"profile": "size"}),  # fused tables are too large
+        ("toy_sbox3", "cortex-m3", "balanced", {"profile": "size"}),  # two linear steps in a row
     ],
 )
 def test_a_poor_first_try_does_not_rule_out_the_winner(name, arch, profile, pin):
