@@ -60,7 +60,7 @@ def _prospects(
             elif stage is Stage.LOWERED:
                 too_large.append(each.cost)
         for each in stages[stage]:
-            is_open = each.refinements is None and objective.fits(each.cost, 1 / each.error)
+            is_open = each.refinements is None and objective.fits(each.hope)
             # A design cannot fit if one that is better on every count has failed to.
             if is_open and not any(all(map(le, cost, each.cost)) for cost in too_large):
                 prospects[each] = each.cost
