@@ -154,9 +154,6 @@ class ConfigurationSpace:
             yield [{"packed": not config.packed, "pairing": 1}]
         if tables and small and config.layered and traits.mixes_bits:
             yield [{"linear_tables": not config.linear_tables}]
-        if tables and config.fused and traits.mixes_bits and not (small or self._for_speed):
-            # All the steps of a linear layer, fused, may need far more tables than each on its own.
-            yield [{"as_written": True, "pairing": 1}]
         if tables and not (self._rotates_freely or small or self._options.share_tables):
             yield [{"share_tables": not config.share_tables}]
         if sliced and self._keyed and not self._mixes_cells:
@@ -184,7 +181,12 @@ class ConfigurationSpace:
             yield [{"merged_constants": True, "streamed_keys": True}]
 
     def companions(self, config: Configuration) -> list[Configuration]:
-        """Neighbours whose size is so hard to estimate that they join `config`, not replace it."""
+        """Neighbours that join `config` if they score better, since it may still beat them."""
+        is_fused = config.technique is Technique.TABLES and config.layered and config.fused
+        if is_fused and self._traits.mixes_bits and not (self._for_size or self._for_speed):
+            # The steps of a linear layer may need far fewer tables one by one than all at once.
+            return [replace(config, as_written=True, pairing=1)]
+        # The size of a loop over a matrix's columns is hard to estimate.
         keeps_matrices = config.technique is Technique.SLICED or not config.layered
         may_be_serial = keeps_matrices and self._traits.has_matrix and self._for_size
         return [replace(config, serial=True)] if may_be_serial and not config.serial else []
