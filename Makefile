@@ -10,7 +10,7 @@ TEST_PACKAGES := arduino-builder arduino-core-avr chromium clang-19 cmake g++ gi
 WEB = $(shell grep -qs '^12\.' /etc/debian_version && echo -web)
 TYPES := build/types
 # The share of the matrix that `make test` adds: a number, `commit` for HEAD's own, or nothing.
-SHARE ?=
+SHARE ?= commit
 
 .PHONY: demo test lint matrix toolchains triathlon figures proofs clean
 
