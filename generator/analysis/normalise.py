@@ -23,6 +23,8 @@ from lwcgen.generator.options.knobs import table_knob
 from lwcgen.generator.timing import timed
 
 _WIDEST_CELL = 8
+# Slices this narrow leave much of a limb empty, and hold so few S-boxes that tables are soon made.
+_NARROW_SLICE = 16
 
 Traces = tuple[tuple[Node, ...], Sequence[Routine]]  # a schedule, and the routines that read it
 
@@ -115,7 +117,7 @@ def _rewritten(plain: list[Traces], wants_sboxes: bool) -> list[_Form]:
     # Logic on whole words is sliced already, and mostly well. But only S-boxes can drift.
     is_long = (has_long_formula(routine) for _, routines in plain for routine in routines)
     is_good = min(widths) > _WIDEST_CELL and not wants_sboxes and not any(is_long)
-    if is_good and not shuffles_slices(plain[0][1][0]):
+    if is_good and max(widths) > _NARROW_SLICE and not shuffles_slices(plain[0][1][0]):
         return [_Form(plain)]
     tabled: list[Traces] = [tabulate(*each) for each in plain]
     is_changed = any(map(is_not, parts(tabled), parts(plain)))

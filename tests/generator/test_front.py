@@ -164,6 +164,12 @@ def test_a_poor_first_try_does_not_rule_out_the_winner(name, arch, profile, pin)
     assert_unbeaten(dsl.load(FOLDER / f"{name}.lwc"), options, [pin])
 
 
+@pytest.mark.parametrize(("arch", "technique"), [("avr", "sliced"), ("cortex-m3", "tables")])
+def test_formulas_on_narrow_slices_are_tried_as_sboxes(arch, technique):
+    options = Options(arch, profile="speed", tables="flash")
+    assert_unbeaten(dsl.load(FOLDER / "pride.lwc"), options, [{"technique": technique}])
+
+
 @pytest.mark.parametrize("profile", ["speed", "size"])
 def test_more_processes_give_the_same_code(profile, monkeypatch):
     monkeypatch.setattr(parallel, "WORTH_A_PROCESS", 1)
