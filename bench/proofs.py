@@ -5,7 +5,6 @@ Variants and verdicts are kept by content, so a run that was stopped goes on whe
 
 import argparse
 import json
-import os
 import random
 import subprocess
 import sys
@@ -32,6 +31,13 @@ VERDICTS = ("PROVED", "UNKNOWN", "COUNTEREXAMPLE")
 _HEADS = ("language", "CPU", *VERDICTS, "median s", "worst s", "peak MB", "slowest")
 _LEAST_PROVED = {"asm": 1.0, "c": 0.9}
 _PROVER = ("dsl", "toolchain", "verify")
+# Linux starts a child's peak memory at its parent's, so a small process stands between the two.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print()
+print(*resource.getrusage(resource.RUSAGE_CHILDREN)[:3])
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,18 +98,16 @@ def _verify(variant: Generated, timeout: float) -> Verified:
     """In a process of its own, whose time and memory are those of the user's command."""
     with variant.on_disk() as folder:
         command = [sys.executable, "-Pm", "lwcgen", "verify", str(folder), f"--timeout={timeout}"]
-        with subprocess.Popen(
-            [*command, "--json"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        ) as process:
-            assert process.stdout
-            printed = process.stdout.read()
-            _, _, usage = os.wait4(process.pid, 0)
+        metered = [sys.executable, "-Pc", _METER, *command, "--json"]
+        done = subprocess.run(metered, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    printed, _, usage = done.stdout.rstrip().rpartition("\n")
     try:
         (report,) = json.loads(printed[printed.index("{") :])["libraries"]
     except (ValueError, KeyError):
         raise LwcgenError(printed.strip()) from None
-    milliseconds = round(1000 * (usage.ru_utime + usage.ru_stime))
-    return Verified(report["verdict"], report["reason"] or "", milliseconds, usage.ru_maxrss)
+    user, system, kilobytes = map(float, usage.split())
+    milliseconds = round(1000 * (user + system))
+    return Verified(report["verdict"], report["reason"] or "", milliseconds, round(kilobytes))
 
 
 def _among(results: Mapping[str, Verified], start: str) -> dict[str, Verified]:

@@ -46,9 +46,12 @@ def test_a_sample_is_proved(spec, options, tmp_path):
 def test_the_matrix_command_counts_verdicts_and_keeps_them(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("LWCGEN_CACHE", str(tmp_path))
     words = ["--instance", "speck32_64", "--arch", "avr", "--profile", "speed", "--lang", "asm"]
+    ballast = b"x" * (400 << 20)  # which is no part of the prover's memory
     assert proofs.main(words) == 0
     first = capsys.readouterr().out
-    assert first.splitlines()[-1].split()[:5] == ["asm", "all", "1", "0", "0"]
+    total = first.splitlines()[-1].split()
+    assert total[:5] == ["asm", "all", "1", "0", "0"]
+    assert 20 < int(total[7]) < len(ballast) >> 20
     assert (proofs.main(words), capsys.readouterr().out) == (0, first)
     assert proofs.main([*words, "--timeout", "1e-9"]) == 1
     assert "asm avr speck32_64 speed: UNKNOWN: the limit" in capsys.readouterr().out
