@@ -71,6 +71,8 @@ class Tuner(Struct, frozen=True):
                 config = self._best(config, [replace(config, **each) for each in useful])
             self.record.score = min(self.record.score, self.score(config))
             found += config, self._best(config, [] if found else space.companions(config))
+            # Keys that stay in registers may crowd out the state, by more than the estimate shows.
+            found += [replace(config, resident_keys=False)] * config.resident_keys
             # If other pairs of cells gain so little, only compiling both can tell.
             plain, bar = replace(config, pairing=1), margins.PAIRING_NOISE * self.score(config)
             if self.score(plain, bar) < bar:
