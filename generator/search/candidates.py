@@ -69,6 +69,12 @@ class Candidate(Struct, eq=False):
         """The least that it may turn out to cost."""
         return self.cost.scaled(1 / self.error, 1 / self.error)
 
+    @property
+    def loops_over_cells(self) -> bool:
+        """Whether it was rolled so in a direction. Its schedules do not count."""
+        schedules = SCHEDULE_OF.values()
+        return any(x.rolling.lanes for role, x in self.functions.items() if role not in schedules)
+
 
 class Refiner:
     """Takes candidates to their next stage."""

@@ -95,6 +95,8 @@ def _contenders(
         ranked = _without_second_schedules(ranked, score, 1)
     leaders = _varied(ranked, objective) if stage is Stage.LOWERED else _one_per_design(ranked)
     del leaders[at_most or most :]
+    if stage is Stage.COMPILED and objective.profile == "size":
+        leaders += [x for leader in leaders for x in _without_cell_loops(leader, ranked)]
     return list(dict.fromkeys(_to_link(x, objective) for x in leaders if x.refinements is None))
 
 
@@ -152,6 +154,13 @@ def _one_per_design(ranked: list[Candidate]) -> list[Candidate]:
     for each in ranked:
         firsts.setdefault((each.design, each.weights), each)
     return list(dict.fromkeys(firsts.values()))
+
+
+def _without_cell_loops(leader: Candidate, ranked: list[Candidate]) -> list[Candidate]:
+    """Its design with no loop over cells, if nearly as small: outlining may find more to share."""
+    most = margins.CLOSE_ROLLING * leader.cost.flash
+    alike = (x for x in ranked if x.design is leader.design and x.weights == leader.weights)
+    return [x for x in alike if x.cost.flash <= most and not x.loops_over_cells][:1]
 
 
 def _to_link(candidate: Candidate, objective: Objective) -> Candidate:

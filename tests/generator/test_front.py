@@ -164,10 +164,18 @@ def test_a_poor_first_try_does_not_rule_out_the_winner(name, arch, profile, pin)
     assert_unbeaten(dsl.load(FOLDER / f"{name}.lwc"), options, [pin])
 
 
-@pytest.mark.parametrize(("arch", "technique"), [("avr", "sliced"), ("cortex-m3", "tables")])
-def test_formulas_on_narrow_slices_are_tried_as_sboxes(arch, technique):
-    options = Options(arch, profile="speed", tables="flash")
-    assert_unbeaten(dsl.load(FOLDER / "pride.lwc"), options, [{"technique": technique}])
+@pytest.mark.parametrize(
+    ("name", "arch", "profile", "pin"),
+    [
+        ("pride", "avr", "speed", {"technique": "sliced"}),  # its formulas are S-boxes
+        ("pride", "cortex-m3", "speed", {"technique": "tables"}),
+        ("roadrunner", "avr", "balanced", {"profile": "size"}),  # resident keys crowd the state
+        ("xtea", "msp430", "size", {"technique": "words"}),  # loops over cells share less code
+    ],
+)
+def test_the_winner_is_found_for_both_directions_together(name, arch, profile, pin):
+    options = Options(arch, profile=profile, tables="flash")
+    assert_unbeaten(dsl.load(FOLDER / f"{name}.lwc"), options, [pin])
 
 
 @pytest.mark.parametrize("profile", ["speed", "size"])
