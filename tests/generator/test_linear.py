@@ -18,7 +18,13 @@ from lwcgen.generator.ir.nodes import Kind
 from lwcgen.generator.ir.weights import FASTEST, SMALLEST
 from lwcgen.generator.lowering.line import Line
 from lwcgen.generator.lowering.linear import terms
-from lwcgen.generator.lowering.linear.problem import LinearMap, Output, Source, block_of
+from lwcgen.generator.lowering.linear.problem import (
+    LinearMap,
+    Output,
+    PartialSolution,
+    Source,
+    block_of,
+)
 from lwcgen.generator.lowering.linear.solve import Methods, Solver
 from lwcgen.generator.options import Options
 
@@ -183,6 +189,14 @@ def test_the_bound_on_picks_never_exceeds_their_price(arch, lang, weights):
             picks = terms._picks(diagonals, random.choice([0, full]), width)
             bound, price = (terms._weigh_picks(prices, picks, limit) for limit in (0, inf))
             assert bound <= price + 1e-6
+
+
+def test_equal_terms_of_one_output_cancel():
+    solution = PartialSolution.start(map_of(lambda x: x ^ x >> 8 ^ x >> 16, 3, 8), costs(8))
+    first, _, last = solution.values
+    solution.values[1] = first  # as after a rewrite that finds two sources to be one
+    whole, *_ = terms.sum_terms(solution)
+    assert whole is last
 
 
 def sliced(function, cells, bits):

@@ -205,6 +205,8 @@ def _fills(care: int, width: int) -> list[Pick]:
 
 def _sum_rows(solution: PartialSolution, rows: list[list[Value]]) -> list[Value]:
     """XORs each row. A value that several rows share goes through a search for common sums."""
+    # Two sources may hold one value, and then their equal terms cancel.
+    rows = [[value for value, count in Counter(row).items() if count % 2] for row in rows]
     shared = [value for value, count in Counter(chain(*rows)).items() if count > 1]
     totals = rows
     if 0 < len(shared) * len(rows) <= _LARGEST_SEARCH:
