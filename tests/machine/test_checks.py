@@ -80,3 +80,15 @@ def test_the_emulator_holds_code_to_the_convention(extra, complaint):
     library = AssemblyLibrary(target(None, Environment()), {Role.ENCRYPT: spoilt}, FASTEST)
     with pytest.raises(InternalError, match=complaint):
         library.run(Role.ENCRYPT, random_memory(function))
+
+
+def test_the_emulator_runs_more_instructions_than_16_bits_can_count():
+    function, core = rounds(8, 3, 1, add_rotate_xor), target("atmega2560", Environment())
+    results = []
+    for padding in (0, 1 << 16):
+        padded = assembly_backend("avr", "atmega2560", Environment()).compile(function, FASTEST)
+        padded.body[:0] = [Instruction(isa.COM, (0,), (0,)) for _ in range(padding)]
+        memory = random_memory(function)
+        AssemblyLibrary(core, {Role.ENCRYPT: padded}, FASTEST).run(Role.ENCRYPT, memory)
+        results.append(memory)
+    assert results[0] == results[1] != random_memory(function)

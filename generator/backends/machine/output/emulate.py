@@ -25,7 +25,6 @@ _BUFFERS = 0x0200
 _STACK_TOP = 0x3FF0
 _STACK_BYTES = 0x1000
 _DATA = 0x4000
-_RETURNED = 0xFFFE  # the caller's address
 
 _Decoded = tuple[Meaning, tuple[int, ...], tuple[int, ...], tuple[int, ...]]
 
@@ -83,6 +82,9 @@ class Emulator:
 
     def __init__(self, target: Target, data: Sequence[Placed]) -> None:
         self._target = target
+        # The last address that a return can reach, so that no code which fits the CPU lies there.
+        address_bits = 8 * target.convention.return_bytes or target.convention.register_bits
+        self._caller = (1 << address_bits) - 1
         self._decoded: dict[Role, list[_Decoded]] = {}
         origin = target.bank_bytes  # aligned for any bank, and beyond the reach of a short pointer
         self._addresses = {
@@ -112,9 +114,9 @@ class Emulator:
         buffers = self._pass_arguments(cpu, role, function, memory)
         before = list(cpu.registers)
         if convention.link is None:
-            cpu.push(_RETURNED, convention.return_bytes)
+            cpu.push(self._caller, convention.return_bytes)
         else:
-            cpu.registers[convention.link] = _RETURNED
+            cpu.registers[convention.link] = self._caller
         if role not in self._decoded:
             self._decoded[role] = self._steps(lines)
         self._execute(cpu, self._decoded[role], cycles)
@@ -156,7 +158,7 @@ class Emulator:
 
     def _execute(self, cpu: Cpu, steps: list[_Decoded], cycles: int) -> None:
         registers, read = cpu.registers, cpu.registers.__getitem__
-        mask = (1 << self._target.convention.register_bits) - 1
+        mask, caller = (1 << self._target.convention.register_bits) - 1, self._caller
         for _ in range(2 * cycles):  # some instructions take no time
             meaning, results, operands, immediates = steps[cpu.pc]
             cpu.pc += 1
@@ -173,7 +175,7 @@ class Emulator:
             elif type(outcome) is tuple:
                 for register, value in zip(results, outcome, strict=True):
                     registers[register] = value & mask
-            if cpu.pc == _RETURNED:
+            if cpu.pc == caller:
                 return
         raise InternalError("the generated code runs for longer than predicted")
 
