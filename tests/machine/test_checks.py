@@ -4,6 +4,7 @@ import pytest
 from support.handmade import add_rotate_xor, random_table, rounds, table_round
 from support.plans import random_memory, random_plan
 
+from lwcgen import dsl
 from lwcgen.dsl.errors import InternalError
 from lwcgen.generator.backends.assembly import assembly_backend
 from lwcgen.generator.backends.avr import isa, target
@@ -14,6 +15,8 @@ from lwcgen.generator.backends.machine.library import AssemblyLibrary
 from lwcgen.generator.ir.nodes import Loop, Role
 from lwcgen.generator.ir.traversal import operations
 from lwcgen.generator.ir.weights import FASTEST
+from lwcgen.generator.options import Options
+from lwcgen.generator.search import search
 
 
 def compiled(function):
@@ -92,3 +95,10 @@ def test_the_emulator_runs_more_instructions_than_16_bits_can_count():
         AssemblyLibrary(core, {Role.ENCRYPT: padded}, FASTEST).run(Role.ENCRYPT, memory)
         results.append(memory)
     assert results[0] == results[1] != random_memory(function)
+
+
+@pytest.mark.parametrize("arch", ["cortex-m3", pytest.param("msp430", marks=pytest.mark.matrix)])
+def test_the_emulator_keeps_a_large_expanded_key_off_the_stack(arch):
+    cipher = dsl.load("speck128_128", None, {"ROUNDS": 2100})
+    variant = search(cipher, Options(arch, only="encrypt", profile="size"))
+    assert variant.keys_bytes == 2100 * 8

@@ -90,6 +90,7 @@ class Emulator:
         self._addresses = {
             each.datum: (origin if each.bank else _DATA) + each.offset for each in data
         }
+        self._data_end = _DATA + max((each.end for each in data if not each.bank), default=0)
         self._tables: dict[int, int] = {}  # bytes, by address
         self._baked_keys: dict[Role, int] = {}  # their addresses
         for datum, start in self._addresses.items():
@@ -145,6 +146,8 @@ class Emulator:
                 space = cpu.flash if convention.separate_flash else cpu.readable
                 space.update(enumerate(data, start))
             else:
+                if free < _STACK_TOP and free + len(data) >= _STACK_TOP - _STACK_BYTES:
+                    free = (self._data_end | 0xFF) + 1  # it would reach into the stack
                 start = free + self._target.buffer_skew * (buffer in BYTE_BUFFERS)
                 cpu.readable.update(enumerate(data, start))
                 free = (start + len(data) | 0xFF) + 0xF9  # so that the next soon crosses a page
