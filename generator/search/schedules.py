@@ -47,8 +47,8 @@ class Schedules:
         """The best first. Only the first expanded key is tried in every style.
 
         Later ones get the style that suited it, with and without the limbs for large schedules. If
-        those are misfits, or if `thorough`, they get the next best too. If the layout `drifts`, a
-        schedule may be smaller in two stages.
+        those are misfits, or if `thorough`, they get the next best too, and all of them if it stays
+        large. If the layout `drifts`, a schedule may be smaller in two stages.
         """
         table_bits *= not self._is_in_slices
         techniques = [Technique.WORDS, *[Technique.TABLES] * bool(table_bits and keys.is_mixed)]
@@ -69,6 +69,8 @@ class Schedules:
             for style in self._runners_up:
                 if thorough or self._is_misfit(ranked[0]):
                     ranked = try_styles([style])
+            if thorough and self._for_size and ranked[0].least_bytes > margins.QUICK_BYTES:
+                ranked = try_styles(self._styles(self._lowerers))
             return ranked
         if not (ranked := try_styles(self._styles(self._lowerers))):
             return []
