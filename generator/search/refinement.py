@@ -51,12 +51,7 @@ def _prospects(
             if each.refinements is None:
                 continue
             if costs := [prospects[x] for x in each.refinements if x in prospects]:
-                work = min(costs, key=objective.score).work / margins.CYCLES_ERROR
-                slowest = min(cost.slowest_call for cost in costs)
-                prospects[each] = each.cost._replace(
-                    work=max(each.cost.work, work if objective.has_budget else 0),
-                    slowest_call=slowest,
-                )
+                prospects[each] = _in_hindsight(each, costs, objective)
             elif stage is Stage.LOWERED:
                 too_large.append(each.cost)
         for each in stages[stage]:
@@ -65,6 +60,21 @@ def _prospects(
             if is_open and not any(all(map(le, cost, each.cost)) for cost in too_large):
                 prospects[each] = each.cost
     return prospects
+
+
+def _in_hindsight(
+    candidate: Candidate, refined: list[CostVector], objective: Objective
+) -> CostVector:
+    """Its estimate, raised where what it became is worse than the estimate's error allows."""
+    cost, best = candidate.cost, min(refined, key=objective.score)
+    work, flash = best.work / margins.CYCLES_ERROR * objective.has_budget, 0.0
+    if objective.profile == "balanced" and candidate.stage is Stage.LOWERED:
+        work, flash = max(work, best.work / candidate.error), best.flash / candidate.error
+    return cost._replace(
+        work=max(cost.work, work),
+        flash=max(cost.flash, flash),
+        slowest_call=min(each.slowest_call for each in refined),
+    )
 
 
 def _contenders(

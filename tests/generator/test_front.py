@@ -169,6 +169,7 @@ def test_a_poor_first_try_does_not_rule_out_the_winner(name, arch, profile, pin)
     [
         ("pride", "avr", "speed", {"technique": "sliced"}),  # its formulas are S-boxes
         ("pride", "cortex-m3", "speed", {"technique": "tables"}),
+        ("toy_period4", "cortex-m3", "balanced", {"word_width": 32}),  # bytes look too cheap
         ("roadrunner", "avr", "balanced", {"profile": "size"}),  # resident keys crowd the state
         ("xtea", "msp430", "size", {"technique": "words"}),  # loops over cells share less code
     ],
