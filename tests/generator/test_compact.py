@@ -9,7 +9,7 @@ from support.strategies import specs
 
 from lwcgen import dsl
 from lwcgen.generator.analysis.analyses import DECRYPTION, ENCRYPTION
-from lwcgen.generator.ir.nodes import Kind, Loop
+from lwcgen.generator.ir.nodes import Kind, Loop, Role
 from lwcgen.generator.ir.secrecy import secret_tables
 from lwcgen.generator.ir.traversal import operations, tables_of
 from lwcgen.generator.ir.weights import Cost
@@ -102,6 +102,13 @@ def test_a_network_of_swaps_is_cut_where_its_pairs_change():
 def test_a_state_too_large_for_scratch_stays_in_registers(monkeypatch):
     monkeypatch.setattr("lwcgen.generator.passes.roll_cells._MOST_SCRATCH_BYTES", 8)
     assert plan(dsl.load("twine80")).scratch_bytes == 0
+
+
+def test_a_loop_variable_takes_its_value_before_another_is_copied_into_that_slot():
+    """This schedule has a loop whose variables lie partly in registers and partly in scratch."""
+    cipher = dsl.load("aes192")
+    variant = search(cipher, Options("msp430", lang="c", profile="size", tables="flash"))
+    assert variant.plans[Role.ENCRYPT_SCHEDULE].scratch_bytes  # and `search` has checked the result
 
 
 @pytest.mark.parametrize("entry", TOYS, ids=lambda entry: entry.name)

@@ -116,9 +116,24 @@ def _add_copies(
                 if slots.get(getattr(each, end)) is not slots[each.value]
             }
             sources = {slot: getattr(each, end) for slot, each in moves.items()}
-            block[at:at] = _copy(sources, slots, packer)
+            # A variable that stays in a register takes its value only after the copies.
+            exposed = [each for each in loop.carried if slots.get(getattr(each, end)) in moves]
+            block[at:at] = _fetch_early(exposed, end) + _copy(sources, slots, packer)
             for slot, each in moves.items():
                 setattr(each, end, slot.values[-1])
+
+
+def _fetch_early(variables: list[Carried], end: str) -> list[Unit]:
+    """Brings the initial or following value of each variable into a register, to be taken there."""
+    line = []
+    for each in variables:
+        line.append(_moved(getattr(each, end)))
+        setattr(each, end, line[-1].results[0])
+    return [Straight(line)] if line else []
+
+
+def _moved(source: Value) -> Operation:
+    return Operation(Kind.XOR, (Value(source.name),), (source, Constant(0)), note="move the cells")
 
 
 def _copy(sources: Mapping[Slot, Value], slots: dict[Value, Slot], packer: Packer) -> list[Unit]:
@@ -127,9 +142,9 @@ def _copy(sources: Mapping[Slot, Value], slots: dict[Value, Slot], packer: Packe
     def copies(moves: Iterable[tuple[Slot, Value]]) -> list[Unit]:
         line = []
         for slot, source in moves:
-            slot.values.append(value := Value(source.name))
+            line.append(_moved(source))
+            slot.values.append(value := line[-1].results[0])
             slots[value] = slot
-            line.append(Operation(Kind.XOR, (value,), (source, Constant(0)), note="move the cells"))
         return [*packer.pack(line, made_by(line))[0]]
 
     aside = {value: Slot([], {}) for value in sources.values() if slots.get(value) in sources}
