@@ -78,12 +78,13 @@ class Front:
         It is only reported, so the search is short: each step follows its leader alone.
         """
         objective, winner = Objective.of(options), None
+        if objective.has_budget:  # the designs and builds of up to three profiles fill the memory
+            self._designs.cache_clear()
+            self._builds = Builds(self._backend)
         refiner = Refiner(self._builds, options, objective, self._roles, self._blocks)
         own = cost_of(without.library.figures, self._roles, self._blocks, without.shared_schedule)
         to_beat = objective.score(own) / margins.WORTH_REPORTING
         profiles = list(WEIGHTS)
-        if objective.has_budget:
-            self._designs.cache_clear()  # those of up to three profiles, which fill the memory
         for profile in profiles[profiles.index(objective.profile) :]:
             designs = self._designs(_tuning(options, profile), objective.weighs_flash, True)
             roots = _distinct(map(refiner.lowered, designs))
