@@ -103,12 +103,14 @@ def test_one_cone_in_every_bit_position_becomes_formulas_on_words():
 
 
 def test_each_independent_system_gets_its_own_matrix():
+    """This inverse has no sparse factors, which would take the matrices' place."""
     cipher = loads(
-        "cipher toy; byteorder little; block x: u40[3]; "
-        "encrypt { x = [x[j] ^ (x[j] <<< 1) ^ (x[j] <<< 7) for j in 0..3] }"
+        "cipher toy; byteorder little; block x: u104[3]; "
+        "fn mix(v: u104) -> u104 { return v ^ (v <<< 1) ^ (v <<< 7) ^ (v <<< 18) ^ (v <<< 29) }; "
+        "encrypt { x = [mix(x[j]) for j in 0..3] }"
     )
     linear = [node for node in cipher.decryption.nodes if node.op is Op.LINEAR]
-    assert [node.width for node in linear] == [40] * 3
+    assert [node.width for node in linear] == [104] * 3
     assert len({id(node.table) for node in linear}) == 1
 
 
