@@ -57,7 +57,7 @@ COMPILED: dict[Profile, Limit] = {
     "size": Limit(1.7, 4),  # what outlining shares has made up for as much as 1.63
 }
 OUTLINED = Limit(1.04, 2)
-CLOSE_ROLLING = 1.03  # for size; rounds 1% larger with no loop over cells have ended 13% smaller
+CLOSE_ROLLING = 1.03  # for size; rounds 1% larger with no loop over cells have ended 11% smaller
 SECOND_SCHEDULE = 1.1  # for size; a design with two that trailed one with one by more never won
 TINY = Limit(1.15, 12)  # at least, for code so small that it is built at once
 TINY_BYTES = 200
